@@ -12,7 +12,7 @@ const DUCKDB_REFUSED = anyOf(
   'nextval|currval|setval|setseed|write_log', // changes or reads state
   'sleep_ms|pg_sleep', // sleeps
   'current_setting|getvariable|current_(query|query_id|connection_id|transaction_id)|txid_current', // the session
-  'stats|index_key|json_serialize_plan|get_block_size|format_type|in_search_path', // storage, or a name in a string
+  'stats|vector_type|index_key|json_serialize_plan|get_block_size|format_type|in_search_path', // storage, or a name in a string
   'has_\\w+_privilege|(col|obj|shobj)_description|inet_\\w+|pg_\\w+', // catalogs
   '__\\w+|(icu_)?collate_\\w+|parse_duckdb_log_message', // internal
 )

@@ -2,17 +2,20 @@ import { type StructuredToolInterface, type ToolRunnableConfig, tool } from '@la
 import * as z from 'zod'
 import type { Caller } from '../core/request.js'
 import type { Guard } from '../tools/guard.js'
-import { contextTools, type ToolOptions } from './run-context.js'
+import { contextTools, namesCaller, type ToolOptions } from './run-context.js'
 
 /** Tools for `createAgent` or a `ToolNode`. The caller comes from the run's `context`, or else its `configurable`. */
 export function langchainTools<Context = Caller>(
   guard: Guard,
   options?: ToolOptions<Context>,
 ): StructuredToolInterface[] {
+  // LangChain fills `configurable` with keys of its own, so it is there even when the host gave nothing.
+  const ifGiven = (configurable: unknown): unknown =>
+    options?.caller || namesCaller(configurable) ? configurable : undefined
   return contextTools('langchainTools', guard, options).map(({ name, description, schema, run }) =>
     tool(
       async (args: unknown, { context, configurable, signal }: ToolRunnableConfig) =>
-        JSON.stringify(await run(args, context ?? configurable, signal)),
+        JSON.stringify(await run(args, context ?? ifGiven(configurable), signal)),
       // The model sees the real schema, while any arguments reach the guard, which answers and audits bad ones.
       { name, description, schema: z.looseObject({}).meta(schema) },
     ),

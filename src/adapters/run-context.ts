@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import type { Caller } from '../core/request.js'
 import type { Result } from '../core/result.js'
+import { groupsCanRestrict } from '../policy/group-effects.js'
 import { strict, validate } from '../text/validate.js'
 import { type Guard, workingsOf } from '../tools/guard.js'
 import { jsonSchemaOf } from '../tools/tool.js'
@@ -30,8 +31,8 @@ export function contextTools<Context>(
   options: ToolOptions<Context> = {},
 ): ContextTool[] {
   validate(toolOptions, options, () => adapter)
-  const hasGroups = workingsOf(guard).pipeline.source.policy.groups.size > 0
-  const { caller = (context) => contextAsCaller(context, hasGroups), prefix = '' } = options
+  const { prefix = '' } = options
+  const caller = callerFinder(guard, options.caller)
   const tools = toolsOf(guard)
   const names = new Map(tools.map(({ name }) => [name, prefix + name]))
   checkToolNames(names, adapter)
@@ -47,8 +48,25 @@ export function contextTools<Context>(
   })
 }
 
+export function namesCaller(value: unknown): boolean {
+  const { user, session, agent, groups, token } = (value ?? {}) as Caller
+  return [user, session, agent, groups, token].some((field) => field != null)
+}
+
 /** A group may narrow the policy, so a context that was lost on the way must not pass for a caller in no group. */
-function contextAsCaller(context: unknown, hasGroups: boolean): Caller {
-  if (hasGroups && context == null) throw new Error('The run gave this tool no context.')
-  return context as Caller
+function callerFinder<Context>(
+  guard: Guard,
+  own: ToolOptions<Context>['caller'],
+): (context: Context) => Caller | Promise<Caller> {
+  // A function that takes no context cannot have lost it.
+  if (own?.length === 0) return own
+  const { policy, naming } = workingsOf(guard).pipeline.source
+  const isRisky = groupsCanRestrict(policy, naming)
+  return async (context) => {
+    const caller = own ? await own(context) : (context as Caller)
+    const isMissing = !own && context == null && policy.groupNames.length > 0
+    // Some frameworks put `{}` in place of a missing context.
+    if (isMissing || (isRisky && !namesCaller(caller))) throw new Error('The run gave this tool no caller.')
+    return caller
+  }
 }

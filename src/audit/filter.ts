@@ -21,7 +21,8 @@ export function matcher({ since, until, table, ...fields }: Filter): Test {
   if (until !== undefined) tests.push(({ time }) => Date.parse(time) < until)
   if (table) {
     const patterns = table.map(plainName)
-    tests.push(({ tables }) => tables.some((name) => patterns.some((pattern) => fits(plainName(name), pattern))))
+    const isWanted = (name: string): boolean => patterns.some((pattern) => fits(plainName(name), pattern))
+    tests.push((call) => [call.tables, call.tablesBehind, call.writeTargets].some((names) => names?.some(isWanted)))
   }
   return (call) => tests.every((test) => test(call))
 }

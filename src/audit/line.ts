@@ -15,9 +15,23 @@ export interface AuditLine {
   tool: string
   user: string | null
   session: string | null
+  /** The caller's groups. Lines from before the policy had rules lack this and the other optional fields. */
+  groups?: string[]
+  /** The hash of the source's policy, as `queryward policy` prints it. */
+  policy?: string
+  /** What decided: the name of a rule, or else a key such as `denyColumns`. `null` where no entry of the policy did. */
+  rule?: string | null
   status: Result['status']
   code: BlockedCode | ErrorCode | null
   tables: string[]
+  /** What the statement's views read, as far as the guard learned it. */
+  tablesBehind?: string[]
+  /** What a refused write was aimed at. */
+  writeTargets?: string[]
+  /** Each name that may be a column, after its table, and `table.*` for a use of them all. `null` if too many to log. */
+  columns?: string[] | null
+  /** `null` if too many to log. */
+  functions?: string[] | null
   /** With literals replaced by `?` and comments dropped. */
   sql: string | null
   estimatedBytes: number | null

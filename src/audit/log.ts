@@ -7,8 +7,11 @@ import { type AuditSink, sinkFor } from './sinks.js'
 /** Who asked what: every field of a line that holds text from outside. */
 export type AuditSubject = Pick<
   AuditLine,
-  'id' | 'source' | 'agent' | 'tool' | 'user' | 'session' | 'tables' | 'sql' | 'arguments'
->
+  'id' | 'source' | 'agent' | 'tool' | 'user' | 'session' | 'sql' | 'arguments'
+> &
+  Required<
+    Pick<AuditLine, 'groups' | 'policy' | 'rule' | 'tables' | 'tablesBehind' | 'writeTargets' | 'columns' | 'functions'>
+  >
 
 export type AuditOutcome = Omit<AuditLine, keyof AuditSubject | 'v' | 'time' | 'severity' | 'message' | 'event'>
 
@@ -54,13 +57,19 @@ export class AuditLog {
 
 export function redactSubject(subject: AuditSubject, secrets: readonly string[]): RedactedSubject {
   const redact = (text: string | null): string | null => text && redactText(text, secrets)
+  const redactAll = (texts: string[]): string[] => texts.map((text) => redactText(text, secrets))
   const redacted = {
     ...subject,
     agent: redact(subject.agent),
     tool: redactText(subject.tool, secrets),
     user: redact(subject.user),
     session: redact(subject.session),
-    tables: subject.tables.map((table) => redactText(table, secrets)),
+    groups: redactAll(subject.groups),
+    tables: redactAll(subject.tables),
+    tablesBehind: redactAll(subject.tablesBehind),
+    writeTargets: redactAll(subject.writeTargets),
+    columns: subject.columns && redactAll(subject.columns),
+    functions: subject.functions && redactAll(subject.functions),
     sql: redact(subject.sql),
     arguments: redactValue(subject.arguments, secrets),
   }

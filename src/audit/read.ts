@@ -10,6 +10,7 @@ const LINE_START = /(?=\{"(?:severity|time|v)":[^,]{1,40},"(?:severity|time|v)":
 
 const TIME_WITH_ZONE = /^\d{4}-\d\d-\d\d[T ][\d:.]{5,18}(Z|[+-]\d\d:?\d\d)$/
 const TEXTS = ['source', 'agent', 'tool', 'user', 'session', 'code', 'sql'] as const
+const LISTS = ['tables', 'tablesBehind', 'writeTargets', 'groups', 'columns', 'functions'] as const
 const AMOUNTS = ['chargedBytes', 'durationMs', 'rows'] as const
 
 type Fields = Record<string, unknown>
@@ -88,11 +89,11 @@ function asCall(fields: Fields | null | undefined, text: string): AuditLine | st
 
 function badField(fields: Fields): string | undefined {
   const { time, status } = fields
-  const tables = fields.tables ?? []
+  const isList = (value: unknown): boolean => Array.isArray(value) && value.every((item) => typeof item === 'string')
   if (typeof time !== 'string' || !TIME_WITH_ZONE.test(time) || Number.isNaN(Date.parse(time))) return 'time'
   if (!STATUSES.some((known) => known === status)) return 'status'
-  if (!Array.isArray(tables) || tables.some((table) => typeof table !== 'string')) return 'tables'
   return (
+    LISTS.find((name) => !isList(fields[name] ?? [])) ??
     TEXTS.find((name) => typeof (fields[name] ?? '') !== 'string') ??
     AMOUNTS.find((name) => !Number.isFinite(fields[name] ?? 0))
   )

@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander'
 import { ConfigError, messageOf } from '../core/errors.js'
+import { complain } from '../text/operator.js'
 import { addAudit } from './commands/audit.js'
 import { addBudget } from './commands/budget.js'
 import { addCheck } from './commands/check.js'
@@ -7,10 +8,11 @@ import { addDemo } from './commands/demo.js'
 import { addDoctor } from './commands/doctor.js'
 import { addInit } from './commands/init.js'
 import { addMeasure } from './commands/measure.js'
+import { addPolicy } from './commands/policy.js'
 import { addQuery } from './commands/query.js'
 import { addServe } from './commands/serve.js'
 import { addTables } from './commands/tables.js'
-import { complain, EXIT } from './terminal.js'
+import { EXIT } from './terminal.js'
 import { VERSION } from './version.js'
 
 const program = new Command('queryward')
@@ -33,6 +35,7 @@ for (const add of [
   addQuery,
   addCheck,
   addTables,
+  addPolicy,
   addMeasure,
   addServe,
   addAudit,

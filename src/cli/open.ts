@@ -6,9 +6,10 @@ import { type EngineEntry, engineFrom } from '../config/engines.js'
 import { type Engine, type OpenOptions, openEngine } from '../core/engine.js'
 import { ConfigError, messageOf } from '../core/errors.js'
 import { quoteName } from '../sql/names.js'
+import { complain } from '../text/operator.js'
 import type { Guard } from '../tools/guard.js'
 import { DEFAULT_CONFIG, fileOptionsOf, type SourceFlags, type StateFlags } from './flags.js'
-import { complain, withProgress } from './terminal.js'
+import { withProgress } from './terminal.js'
 
 const LISTING_WAIT_MS = 60_000
 
@@ -63,7 +64,7 @@ function explainingFaults(log: string): AuditSink {
   }
 }
 
-async function partsOfData(flags: SourceFlags, options: OpenOptions): Promise<GuardParts> {
+export async function partsOfData(flags: SourceFlags, options?: OpenOptions): Promise<GuardParts> {
   if (flags.config) throw new ConfigError('give either --data or --config')
   const engine = await openEngine(await engineFrom(dataEntry(flags), '.', () => '--data'), options)
   const policy = { tables: await everyTable(engine) }

@@ -4,11 +4,12 @@ import { AMOUNT_NAMES, describeBudget, formatAmount } from '../budget/wording.js
 import type { ConfigFile, SourceEntry } from '../config/config-file.js'
 import type { Budget, Cost } from '../core/budget.js'
 import { ConfigError } from '../core/errors.js'
+import { printable } from '../text/operator.js'
 import { formatCount, formatShare } from '../text/units.js'
 import { type CallerFlags, DEFAULT_CONFIG, type StateFlags } from './flags.js'
 import { configOf } from './open.js'
 import { formatTable } from './print-result.js'
-import { printable, printJson, styled } from './terminal.js'
+import { printJson, styled } from './terminal.js'
 
 const BAR_WIDTH = 20
 const MOST_SPENDERS = 50

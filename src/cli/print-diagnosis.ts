@@ -1,5 +1,6 @@
 import type { Diagnosis } from '../guard/diagnosis.js'
-import { printable, styled } from './terminal.js'
+import { printable } from '../text/operator.js'
+import { styled } from './terminal.js'
 
 const MOST_NAMES_SHOWN = 20
 
@@ -18,7 +19,8 @@ export function formatDiagnosis(found: Diagnosis): string {
         exists ? line('ok', `${name} exists`) : line('problem', `${name} is missing, or hidden from this identity`),
       )
   }
-  lines.push(...found.policyFaults.map((fault) => line('problem', fault)))
+  lines.push(...[...found.policyFaults, ...(found.rowSecurityGaps ?? [])].map((fault) => line('problem', fault)))
+  lines.push(...found.policyWarnings.map((warning) => line('warning', warning)))
 
   if (canWrite === 'unknown') lines.push(line('unknown', 'whether this identity could write'))
   else lines.push(canWrite ? line('problem', 'this identity could write') : line('ok', 'this identity cannot write'))

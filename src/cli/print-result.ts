@@ -2,8 +2,9 @@ import Table from 'cli-table3'
 import { AMOUNTS } from '../budget/counters.js'
 import { formatAmount } from '../budget/wording.js'
 import type { AllowedResult, BudgetLeft, OkResult, Result, Value } from '../core/result.js'
+import { printable } from '../text/operator.js'
 import { counted, formatBytes } from '../text/units.js'
-import { EXIT, printable, printJson, styled } from './terminal.js'
+import { EXIT, printJson, styled } from './terminal.js'
 
 const WIDEST_CELL = 120
 const NUMBER_TYPE = /^(u?(tiny|small|big|huge)?int(eger|\d+)?|long|(big)?(numeric|decimal)|float|double|real)(?![a-z])/i

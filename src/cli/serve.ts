@@ -2,10 +2,10 @@ import type { HttpOptions } from '../adapters/mcp/http.js'
 import { Service } from '../adapters/mcp/service.js'
 import { ConfigError } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
+import { complain } from '../text/operator.js'
 import type { Guard } from '../tools/guard.js'
 import { callerOf, type SourceFlags } from './flags.js'
 import { guardOf, openGuard, requireConfig } from './open.js'
-import { complain } from './terminal.js'
 import { VERSION } from './version.js'
 
 export interface ServeFlags extends SourceFlags {
@@ -95,7 +95,7 @@ async function openSources(flags: ServeFlags): Promise<Map<string, Guard>> {
 }
 
 function httpOptions(flags: ServeFlags, fixed: Caller): HttpOptions {
-  const { issuer, audience = '', jwksUrl, userClaim = 'sub', groupsClaim = 'groups', trustedProxyUser } = flags
+  const { issuer, audience = '', jwksUrl, userClaim, groupsClaim, trustedProxyUser } = flags
   return {
     host: flags.host ?? '127.0.0.1',
     port: flags.port ?? 8484,

@@ -4,8 +4,9 @@ import { ConfigError } from '../core/errors.js'
 import type { QueryRequest } from '../core/request.js'
 import type { Result } from '../core/result.js'
 import { LineSplitter, parseJson } from '../text/lines.js'
+import { complain } from '../text/operator.js'
 import { report } from './print-result.js'
-import { complain, printJson } from './terminal.js'
+import { printJson } from './terminal.js'
 
 /** Far enough past the limit on SQL that the guard still answers `too_large`. */
 const MOST_BYTES_READ = 8_000_000

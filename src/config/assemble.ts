@@ -4,11 +4,20 @@ import type { AuditSink } from '../audit/sinks.js'
 import { openLedger } from '../budget/ledger.js'
 import type { LedgerOptions } from '../budget/options.js'
 import type { Engine } from '../core/engine.js'
+import { ConfigError } from '../core/errors.js'
+import { BUILT_IN_TOOLS, type Policy } from '../core/policy.js'
+import { checkAtStartUp } from '../guard/catalog/first-check.js'
 import { Pipeline } from '../guard/pipeline.js'
-import { type PolicySettings, resolvePolicy } from '../guard/policy.js'
-import { Naming } from '../guard/source.js'
+import { sourceOf } from '../guard/source.js'
+import { compilePolicy } from '../policy/compile.js'
+import { groupWarnings } from '../policy/group-effects.js'
+import type { PolicySettings } from '../policy/options.js'
 import { loadReader } from '../sql/load-reader.js'
+import { Naming } from '../sql/naming.js'
+import { complain } from '../text/operator.js'
+import type { Locate } from '../text/validate.js'
 import { type Guard, guardOver } from '../tools/guard.js'
+import { everyTool } from '../tools/toolset.js'
 
 /** Where the audit lines and the ledger go. */
 export interface State {
@@ -28,6 +37,8 @@ export interface GuardParts extends State {
   /** Already open. The guard owns it from here on, also if it cannot be built. */
   engine: Engine
   policy: PolicySettings
+  /** Says where a key of the policy was written. */
+  locate?: Locate
   /** The path of a semantic file. */
   measures?: string
   /** Leaves a denied column that does not exist for `doctor` to report. Queries are refused all the same. */
@@ -35,25 +46,43 @@ export interface GuardParts extends State {
 }
 
 export async function assemble(parts: GuardParts): Promise<Guard> {
-  const { name, engine, policy, measures, audit, ledger } = parts
+  const { name, engine, measures, audit, ledger, locate = () => 'policy' } = parts
   try {
     const naming = new Naming(engine.dialect, engine.namespace)
-    const pipeline = new Pipeline({
+    const policy = compilePolicy(parts.policy, naming, engine.defaultScanBytes)
+    const reader = await loadReader(engine.dialect)
+    const source = sourceOf({
       name,
       engine,
       naming,
-      reader: await loadReader(engine.dialect),
-      policy: resolvePolicy(policy, naming, engine.defaultScanBytes),
+      reader,
+      policy,
       ledger: openLedger(ledger),
       audit: new AuditLog(audit),
     })
+    const pipeline = new Pipeline(source)
     const semantic = measures
       ? await (await import('../tools/semantic-tools.js')).loadSemanticTools(pipeline, measures)
       : undefined
-    if (!parts.isForDiagnosis) await pipeline.denialCheck.atStartUp()
-    return guardOver({ pipeline, semantic })
+    const guard = guardOver({ pipeline, semantic })
+    checkToolsExist(policy, guard, locate)
+    for (const { path, message } of groupWarnings(parts.policy, policy, naming))
+      complain(`${locate(path)}: warning: ${message}`)
+    if (!parts.isForDiagnosis) await checkAtStartUp(source)
+    return guard
   } catch (error) {
     await engine.close()
     throw error
   }
+}
+
+function checkToolsExist({ widest }: Policy, guard: Guard, locate: Locate): void {
+  const listed = widest.flatMap(({ tools = [] }) => tools)
+  if (listed.length === 0) return
+  const known = new Set([...BUILT_IN_TOOLS, ...everyTool(guard).map(({ name }) => name)])
+  const unknown = listed.find(({ name }) => !known.has(name))
+  if (!unknown) return
+  throw new ConfigError(
+    `${locate(unknown.origin.path)}: there is no tool "${unknown.name}"; the tools are ${[...known].join(', ')}`,
+  )
 }

@@ -3,7 +3,7 @@ import * as z from 'zod'
 import { ledgerOptions } from '../budget/options.js'
 import { type OpenOptions, openEngine } from '../core/engine.js'
 import { ConfigError } from '../core/errors.js'
-import { policyOptions } from '../guard/policy.js'
+import { policyOptions } from '../policy/options.js'
 import { type Locate, strict, validate } from '../text/validate.js'
 import { readYamlFile } from '../text/yaml-file.js'
 import type { Guard } from '../tools/guard.js'
@@ -76,7 +76,18 @@ export class ConfigFile {
     const locate = this.#inEngineOf(name)
     const spec = await engineFrom(withEnvironment(engine, locate) as typeof engine, this.#folder, locate)
     const measures = entry.measures && resolve(this.#folder, entry.measures)
-    return { ...entry, ...this.state, name, measures, engine: await openEngine(spec, options) }
+    return {
+      ...entry,
+      ...this.state,
+      name,
+      measures,
+      locate: this.inPolicyOf(name),
+      engine: await openEngine(spec, options),
+    }
+  }
+
+  inPolicyOf(source: string): Locate {
+    return (path) => this.#locate(['sources', source, 'policy', ...path])
   }
 
   #inEngineOf(source: string): Locate {

@@ -2,7 +2,7 @@ import * as z from 'zod'
 import type { AuditSink } from '../audit/sinks.js'
 import { type LedgerOptions, ledgerOptions } from '../budget/options.js'
 import { type EngineSpec, isEngineSpec, openEngine } from '../core/engine.js'
-import { type PolicyOptions, policyOptions } from '../guard/policy.js'
+import { type PolicyOptions, policyOptions } from '../policy/options.js'
 import { strict, validate } from '../text/validate.js'
 import type { Guard } from '../tools/guard.js'
 import { assemble, type State, stateIn } from './assemble.js'
@@ -45,6 +45,7 @@ export async function createGuard(options: GuardOptions): Promise<Guard> {
   const defaults: State = stateDir ? stateIn(stateDir) : { audit: process.stderr, ledger: { type: 'memory' } }
   return assemble({
     ...rest,
+    locate: (path) => `createGuard: ${z.core.toDotPath(['policy', ...path])}`,
     name: name ?? engine.dialect,
     audit: audit ?? defaults.audit,
     ledger: ledger ?? defaults.ledger,

@@ -30,6 +30,11 @@ const ENGINES: Record<Dialect, { schema(): Promise<z.ZodType>; factory(): Promis
 export const engineEntry = z.looseObject({ type: z.enum(DIALECTS) })
 export type EngineEntry = z.output<typeof engineEntry>
 
+/** The cap on one query's scan where the policy sets none, found without opening the engine. */
+export async function defaultScanBytes(type: Dialect): Promise<number | undefined> {
+  return type === 'bigquery' ? (await import('../engines/bigquery/options.js')).DEFAULT_SCAN_BYTES : undefined
+}
+
 /** The keys alone: the values may still hold variables. */
 export async function checkEngineKeys({ type, ...options }: EngineEntry, locate: Locate): Promise<void> {
   rejectUnknownKeys(await ENGINES[type].schema(), options, locate)

@@ -1,82 +1,163 @@
 import type { UserFunctions } from './engine.js'
 import type { Facts, Fault, FunctionUse, TableUse } from './facts.js'
-import { foldAscii, type Name, type Namespace, type ResolvedName, sameName } from './names.js'
-import { accessTo, denialsOn, deniesColumn, type Rules } from './policy.js'
+import { foldAscii, type Name, type Namespace, nameKey, type ResolvedName, sameName } from './names.js'
+import {
+  accessTo,
+  type CallerPolicy,
+  type DeniedColumn,
+  type DeniedValues,
+  denialsOn,
+  deniesColumn,
+  isPattern,
+  namesTable,
+  ruleFor,
+} from './policy.js'
 import type { Estimate } from './result.js'
 
-/** Why a statement may not run. The guard puts it into words. */
-export type Reason =
+/** Why a statement may not run. The guard puts it into words. `rule` is the entry of the policy that decided, if any. */
+export type Reason = { rule?: string } & (
   | { kind: 'fault'; fault: Fault }
   | { kind: 'table'; table: ResolvedName }
   | { kind: 'listing' }
   | { kind: 'function'; name: Name }
   | { kind: 'column'; table: Name; column: string }
+  | { kind: 'unknown column'; table: Name; column: string }
   | { kind: 'wide use'; table: Name; construct: string }
+  | { kind: 'partitioned plan'; table: Name }
+  | { kind: 'storage path'; column: string }
   | { kind: 'values'; table: Name }
   | { kind: 'view'; view: Name; cause: Reason['kind'] }
+  | { kind: 'unfit denial' }
   | { kind: 'reported write'; statement: string }
   | { kind: 'reported table' }
   | { kind: 'reported routine' }
   | { kind: 'incomplete report' }
   | { kind: 'scan'; bytes: number; limit: number }
+)
+
+export interface KnownTable {
+  /** Case-folded as the dialect compares columns. */
+  columns: readonly string[]
+  partitionKey: readonly string[]
+}
 
 /** What is known beyond the statement's text. */
 export interface Circumstances {
   namespace: Namespace
   userFunctions?: UserFunctions
+  /**
+   * What the catalog says of a table. Where it says nothing, what it could have cleared is refused. `pending` passes
+   * all of that for now, for a decision that is made again once the catalog has been read.
+   */
+  catalog?: 'pending' | ((table: Name) => KnownTable | undefined)
   /** The tables that the statement's listings would show. */
   listed?: readonly ResolvedName[]
-  /** The source of a compiled measure, whose SQL leaves out the rows with denied values. */
-  filteredTable?: Name
+  /** The source of a compiled measure, and the denials whose rows its SQL leaves out. */
+  filtered?: { table: Name; denials: readonly DeniedValues[] }
 }
 
 /** The reason to refuse a statement whose code wins, or `undefined`. */
-export function decide(rules: Rules, facts: Facts, known: Circumstances): Reason | undefined {
+export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances): Reason | undefined {
   if (facts.fault) return { kind: 'fault', fault: facts.fault }
 
-  const hidden = facts.tables.find(({ name }) => !accessTo(rules, name))
-  if (hidden) return { kind: 'table', table: hidden.name }
-  if ((known.listed ?? facts.listings).some((name) => !accessTo(rules, name))) return { kind: 'listing' }
+  const hidden = facts.tables.find(({ name }) => !accessTo(policy, name))
+  if (hidden) return hiddenTable(policy, hidden.name)
+  const unlisted = (known.listed ?? facts.listings).find((name) => !accessTo(policy, name))
+  if (unlisted) return { kind: 'listing', rule: hiddenTable(policy, unlisted).rule }
 
-  const call = facts.functions.find((use) => needsPermit(use, known) && !permits(rules, use.name, known.namespace))
-  if (call) return { kind: 'function', name: call.name }
+  const call = facts.functions.find((use) => needsPermit(use, known) && !permits(policy, use.name, known.namespace))
+  if (call) return { kind: 'function', name: call.name, rule: ruleFor(policy, 'functions') }
 
   for (const use of facts.tables) {
-    const reason = deniedColumnUse(rules, use)
+    const reason = deniedColumnUse(denialsOn(policy.denyColumns, use.name.parts), use, facts.kind, known)
     if (reason) return reason
   }
-  return facts.kind === 'description' ? undefined : deniedValueUse(rules, facts.tables, known.filteredTable)
+  const path = facts.pathColumns.find((key) => !facts.tables.every(({ name }) => hasColumn(known, name.parts, key)))
+  if (path !== undefined) return { kind: 'storage path', column: path }
+  return facts.kind === 'description' ? undefined : deniedValueUse(policy, facts.tables, known.filtered)
+}
+
+/** For a table that the policy does not admit. */
+export function hiddenTable(policy: CallerPolicy, table: ResolvedName): Reason {
+  const [denial] = denialsOn(policy.denyTables, table.parts)
+  return { kind: 'table', table, rule: denial?.origin.rule ?? ruleFor(policy, 'tables') }
 }
 
 function needsPermit({ name, kind }: FunctionUse, { userFunctions }: Circumstances): boolean {
   if (kind === 'other') return true
-  const shadows = kind === 'safe' ? userFunctions?.names : userFunctions?.attributes
-  return shadows?.has(name.at(-1) ?? '') ?? false
+  if (kind === 'attribute') return userFunctions?.attributes?.has(name.at(-1) ?? '') ?? false
+  const { names, inOtherSchemas } = userFunctions ?? {}
+  return Boolean(names?.has(name.at(-1) ?? '') || inOtherSchemas?.has(nameKey(name.slice(-2))))
 }
 
 /** Never by pattern: `public.*` would admit every built-in that is called without a schema. */
-function permits(rules: Rules, name: Name, { catalog, schema }: Namespace): boolean {
+function permits({ functions }: CallerPolicy, name: Name, { catalog, schema }: Namespace): boolean {
   const qualified = (parts: Name): Name =>
     [...[catalog, schema].slice(0, Math.max(0, 3 - parts.length)), ...parts].filter((part) => part !== undefined)
-  return rules.functions.some((allowed) => sameName(qualified(allowed), qualified(name)))
+  return functions.some((allowed) => sameName(qualified(allowed.name), qualified(name)))
 }
 
-function deniedColumnUse(rules: Rules, { name, columns, wideUses }: TableUse): Reason | undefined {
-  const denials = denialsOn(rules.denyColumns, name.parts)
-  if (denials.length === 0) return undefined
-  const column = columns.find((used) => deniesColumn(denials, used))
-  if (column !== undefined) return { kind: 'column', table: name.parts, column }
-  const wide = wideUses.find(({ except }) =>
-    denials.some((denial) => !except.some((leftOut) => foldAscii(leftOut) === foldAscii(denial.column))),
-  )
-  return wide && { kind: 'wide use', table: name.parts, construct: wide.construct }
+/** `undefined` where the catalog does not say. */
+function hasColumn({ catalog }: Circumstances, table: Name, key: string): boolean | undefined {
+  return catalog === 'pending' || catalog?.(table)?.columns.includes(key)
 }
 
-function deniedValueUse(rules: Rules, tables: readonly TableUse[], filteredTable?: Name): Reason | undefined {
+/** A denial by pattern, or from a relative, may name a column that this table does not have. */
+export function mayNotApply(denial: DeniedColumn, table: Name): boolean {
+  return isPattern(denial.table) || !namesTable(denial, table)
+}
+
+/** What is read from a table with a denied column must be one of its real, allowed columns. */
+function deniedColumnUse(
+  denials: readonly DeniedColumn[],
+  use: TableUse,
+  kind: Facts['kind'],
+  known: Circumstances,
+): Reason | undefined {
+  const table = use.name.parts
+  for (const denial of denials) {
+    const column = use.columns.find((used) => deniesColumn([denial], used))
+    if (column !== undefined) return { kind: 'column', table, column, rule: denial.origin.rule }
+  }
+
+  const { catalog } = known
+  const definition = denials.length > 0 && catalog !== 'pending' && !use.isEarlierVersion ? catalog?.(table) : undefined
+  const applying = denials.filter((denial) => {
+    if (!mayNotApply(denial, table)) return true
+    return catalog !== 'pending' && (definition?.columns.some((column) => deniesColumn([denial], column)) ?? true)
+  })
+  const rule = applying[0]?.origin.rule
+  if (rule === undefined) return undefined
+
+  for (const { construct, except } of use.wideUses) {
+    const reached = applying.find(({ column }) => !except.some((leftOut) => foldAscii(leftOut) === foldAscii(column)))
+    if (reached) return { kind: 'wide use', table, construct, rule: reached.origin.rule }
+  }
+  const unknown =
+    use.systemColumns.find((key) => !hasColumn(known, table, key)) ??
+    use.qualifiedColumns.find(({ key, tables }) => definition && !tables.some((one) => hasColumn(known, one, key)))?.key
+  if (unknown !== undefined) return { kind: 'unknown column', table, column: unknown, rule }
+
+  // A plan names the partitions that it reads and counts their rows, which tells the values of the key.
+  const key =
+    kind === 'plan' && applying.find((denial) => definition?.partitionKey.some((one) => deniesColumn([denial], one)))
+  return key ? { kind: 'partitioned plan', table, rule: key.origin.rule } : undefined
+}
+
+function deniedValueUse(
+  policy: CallerPolicy,
+  tables: readonly TableUse[],
+  filtered: Circumstances['filtered'],
+): Reason | undefined {
   // A measure filters one reference to its source. A second, in a subquery, would see every row.
-  const filtered = filteredTable && tables.find(({ name }) => sameName(name.parts, filteredTable))
-  const exposed = tables.find((use) => use !== filtered && denialsOn(rules.denyValues, use.name.parts).length > 0)
-  return exposed && { kind: 'values', table: exposed.name.parts }
+  const source = filtered && tables.find(({ name }) => sameName(name.parts, filtered.table))
+  for (const use of tables) {
+    const exposed = denialsOn(policy.denyValues, use.name.parts).find(
+      ({ origin }) => use !== source || !filtered?.denials.some((denial) => denial.origin === origin),
+    )
+    if (exposed) return { kind: 'values', table: use.name.parts, rule: exposed.origin.rule }
+  }
+  return undefined
 }
 
 /** A dry run's report, with its names resolved. */
@@ -93,7 +174,7 @@ export type Explanation = Pick<Report, 'tables' | 'routines'>
 
 /** The second decision. `explained` is what the engine reports for the views that the policy names exactly. */
 export function decideReport(
-  rules: Rules,
+  policy: CallerPolicy,
   report: Report,
   explained: readonly Explanation[],
   namespace: Namespace,
@@ -102,16 +183,18 @@ export function decideReport(
   if (report.incomplete) return { kind: 'incomplete report' }
 
   const isKnownTable = (table: ResolvedName): boolean =>
-    accessTo(rules, table) !== undefined ||
+    accessTo(policy, table) !== undefined ||
     explained.some(({ tables }) => tables.some(({ parts }) => sameName(parts, table.parts)))
-  if (!report.tables.every(isKnownTable)) return { kind: 'reported table' }
+  const hidden = report.tables.find((table) => !isKnownTable(table))
+  if (hidden) return { kind: 'reported table', rule: hiddenTable(policy, hidden).rule }
 
   const isKnownRoutine = (routine: Name): boolean =>
-    permits(rules, routine, namespace) ||
+    permits(policy, routine, namespace) ||
     explained.some(({ routines }) => routines.some((name) => sameName(name, routine)))
-  if (!report.routines.every(isKnownRoutine)) return { kind: 'reported routine' }
+  if (!report.routines.every(isKnownRoutine)) return { kind: 'reported routine', rule: ruleFor(policy, 'functions') }
 
   const bytes = report.estimate.bytes ?? report.leastBytes ?? null
-  const limit = rules.limits.scanBytes
-  return bytes !== null && limit !== undefined && bytes > limit ? { kind: 'scan', bytes, limit } : undefined
+  const limit = policy.limits.scanBytes
+  if (bytes === null || limit === undefined || bytes <= limit) return undefined
+  return { kind: 'scan', bytes, limit, rule: ruleFor(policy, 'limits.scan') }
 }

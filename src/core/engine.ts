@@ -58,18 +58,52 @@ export interface DryRun {
 
 export type Reads = Pick<DryRun, 'tables' | 'routines'>
 
-export interface ViewDefinition {
-  /** The same parts that were asked for. */
-  name: Name
+export interface ViewQuery {
   /** The view's query alone, or `null` for a view whose text this identity cannot get. */
   sql: string | null
   /** Where the names in `sql` resolve. */
   namespace: Namespace
 }
 
-/** User-defined functions that an unqualified call could reach instead of a built-in. Names are case-folded. */
+/** What the guard must know of a table or view to judge a statement on it. */
+export interface TableDefinition {
+  /** The table's own name, which may be spelled otherwise than the one that was asked for. */
+  name: Name
+  /** Stays the same when the table is renamed, where the engine has such a thing. So does a column's. */
+  id?: string
+  columns: (Column & { id?: number })[]
+  /** Present for a view, also a materialized one. */
+  view?: ViewQuery
+  /** What lies behind a view, at any depth, where the engine can tell without a further request. */
+  reads?: Name[]
+  /** The tables that it is a partition or an inheritance child of. */
+  parents?: Name[]
+  /** Every table that has rows in common with it: its descendants, and their and its own ancestors. */
+  relatives?: Name[]
+  /** The columns that decide which of its partitions or children a row is in. */
+  partitionKey?: string[]
+  /** The columns that decide which of its ancestors' rows are in it. */
+  ancestorsKey?: string[]
+}
+
+/** Bounds work that no caller is waiting for. */
+export type TimeLimit = Pick<EngineCall, 'signal' | 'deadline'>
+
+/** A catalog that costs no money to read and is the same for all users, so that the guard can follow it unasked. */
+export interface OpenCatalog {
+  /** Set where `definitions` needs no round trip, so that every call can afford it. */
+  readonly isInMemory?: boolean
+  /** Every table and view outside the system catalogs, whoever may read it. */
+  names(limit: TimeLimit): Promise<Name[]>
+  /** As the engine's `definitions`, but a view's `sql` may be `null`. */
+  definitions(names: readonly Name[], limit: TimeLimit): Promise<(TableDefinition | undefined)[]>
+}
+
+/** User-defined functions that a call could reach instead of a built-in. Names are case-folded. */
 export interface UserFunctions {
   names: ReadonlySet<string>
+  /** Those that only a call with their schema reaches, by the `nameKey` of schema and name. */
+  inOtherSchemas?: ReadonlySet<string>
   /** Those that PostgreSQL would call for `t.x`. */
   attributes?: ReadonlySet<string>
 }
@@ -78,10 +112,13 @@ export interface TableSummary {
   name: Name
   kind: 'table' | 'view'
   comment?: string
+  /** For a partition: the table at the top of its tree. */
+  partitionOf?: Name
 }
 
 export interface TableInfo extends TableSummary {
-  columns: (Column & { comment?: string })[]
+  /** `plainComment` is given where `comment` quotes one of the table's cells, and says the same without it. */
+  columns: (Column & { comment?: string; plainComment?: string })[]
 }
 
 /** What an identity could do without the guard. Found by asking for privileges, never by writing. */
@@ -91,8 +128,16 @@ export interface Privileges {
   /** The privileges that allow a write, or why that cannot be told. */
   evidence: string[]
   readableTables: Name[] | 'unknown'
+  /** A sentence for each of the given tables that shows rows which another table's row-level security would hide. */
+  rowSecurityGaps?: string[]
   /** Lines that create a least-privilege identity for the given tables. */
   leastPrivilege: string[]
+}
+
+export interface AllowedTable {
+  name: Name
+  /** Given where some of its columns are denied. */
+  columns?: { allowed: string[]; denied: string[] }
 }
 
 /** One database. It reports facts and enforces limits; it never decides. Methods reject with an `EngineError`. */
@@ -107,13 +152,14 @@ export interface Engine {
   readonly defaultScanBytes?: number
   /** Configured secrets, which the guard removes from every message and audit line. */
   readonly secrets?: readonly string[]
+  readonly openCatalog?: OpenCatalog
 
   dryRun(statement: Statement, call: EngineCall): Promise<DryRun>
   /** What a table or view reads, for an engine that may refuse to dry-run a bare `SELECT *` from it. */
   readsOf?(relation: Name, call: EngineCall): Promise<Reads>
   execute(statement: Statement, limits: ExecutionLimits, call: EngineCall): Promise<Execution>
-  /** Those of `names` that are views (materialized ones too), as they are defined now. */
-  views(names: readonly Name[], call: EngineCall): Promise<ViewDefinition[]>
+  /** For each name in turn, the table or view as it is defined now, or `undefined` where there is none. */
+  definitions(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]>
   userFunctions?(call: EngineCall): Promise<UserFunctions>
   /**
    * Tables and views outside the system catalogs. `schemas` narrows the search to resolved schema names, and the
@@ -127,7 +173,7 @@ export interface Engine {
   summarize?(names: readonly Name[], call: EngineCall): Promise<TableSummary[]>
   /** `undefined` when there is no such table. */
   describeTable(name: Name, call: EngineCall): Promise<TableInfo | undefined>
-  privileges(allowedTables: readonly Name[], call: EngineCall): Promise<Privileges>
+  privileges(allowedTables: readonly AllowedTable[], call: EngineCall): Promise<Privileges>
   close(): Promise<void>
 }
 

@@ -17,11 +17,25 @@ export interface WideUse {
   except: readonly string[]
 }
 
+/** A name that is written after a table's alias, as `name` is in `c.name`. */
+export interface QualifiedColumn {
+  /** Case-folded as the dialect compares columns. */
+  key: string
+  /** The tables that the alias stands for: one, or all those of a join that has an alias of its own. */
+  tables: readonly Name[]
+}
+
 export interface TableUse {
   name: ResolvedName
   /** Every identifier that might be a column of this table, in the case that the parser gave. */
   columns: readonly string[]
+  /** Where the table has no such column, PostgreSQL takes one of these for a call or a cast on the whole row. */
+  qualifiedColumns: readonly QualifiedColumn[]
+  /** Names of columns that the engine adds to every table, such as `tableoid`. Case-folded like a `key`. */
+  systemColumns: readonly string[]
   wideUses: readonly WideUse[]
+  /** It is read as it was at an earlier time, when it may have had other columns. */
+  isEarlierVersion?: boolean
 }
 
 export interface FunctionUse {
@@ -42,6 +56,8 @@ export interface Facts {
   kind: 'query' | 'plan' | 'description'
   tables: readonly TableUse[]
   functions: readonly FunctionUse[]
+  /** Names, such as Databricks' `_metadata`, that give a row's storage path unless a table has a real column so named. */
+  pathColumns: readonly string[]
   /** Schemas whose table names the statement lists (SHOW TABLES), each as the resolved name `<schema>.*`. */
   listings: readonly ResolvedName[]
 }

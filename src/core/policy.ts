@@ -1,5 +1,8 @@
 import type { Budget } from './budget.js'
-import { foldWidely, type Name, type ResolvedName, sameName } from './names.js'
+import { distinctNames, foldWidely, type Name, nameKey, type ResolvedName, sameName } from './names.js'
+
+/** The names that no template may take. */
+export const BUILT_IN_TOOLS = ['execute_sql', 'list_tables', 'get_table_info', 'list_measures', 'query_measures']
 
 export interface Limits {
   rows: number
@@ -8,57 +11,115 @@ export interface Limits {
   scanBytes?: number
 }
 
-export interface DeniedColumn {
+/** Where an entry of the policy was written. Each entry has one such object, whichever caller it applies to. */
+export interface Origin {
+  /** For the audit line: the name of a rule, or else the key, such as `denyColumns` or `groups.finance.tables`. */
+  rule: string
+  /** The keys that lead from `policy` to the entry. */
+  path: readonly PropertyKey[]
+}
+
+export interface Grant {
+  name: Name
+  origin: Origin
+}
+
+export interface Denial {
   /** Resolved. It may be a pattern. */
   table: Name
-  column: string
   /** Set where the policy admits any catalog, because a catalog can have a second name, such as a project's number. */
   inAnyCatalog?: boolean
+  /** Other tables that it holds on, because they share rows with `table`. Each is given by its `localKey`. */
+  inheritedBy?: ReadonlySet<string>
+  origin: Origin
+}
+
+export interface DeniedColumn extends Denial {
+  column: string
 }
 
 export interface DeniedValues extends DeniedColumn {
   values: readonly (string | number | boolean)[]
 }
 
+/** The keys that an entry of `groups` replaces whole. */
+export type Setting =
+  'tables' | 'functions' | 'tools' | 'budgets' | `limits.${'rows' | 'timeout' | 'response' | 'scan'}`
+
 /** The policy as it stands for one caller, with every name resolved. */
-export interface Rules {
-  tables: readonly Name[]
+export interface CallerPolicy {
+  tables: readonly Grant[]
+  /** Case-folded, and qualified as far as the policy wrote them. */
+  functions: readonly Grant[]
+  /** Absent where every tool is offered. */
+  tools?: readonly { name: string; origin: Origin }[]
+  denyTables: readonly Denial[]
   denyColumns: readonly DeniedColumn[]
   denyValues: readonly DeniedValues[]
-  /** Case-folded, and qualified as far as the policy wrote them. */
-  functions: readonly Name[]
   limits: Limits
   budgets: readonly Budget[]
+  /** Whether the base or a group gave each setting. One that has its default is absent. */
+  origins: Partial<Record<Setting, Origin>>
 }
 
+/** One source's policy, for all its callers. */
 export interface Policy {
-  base: Rules
-  /** In the order in which they win. */
-  groups: ReadonlyMap<string, Rules>
-}
-
-export function rulesFor(policy: Policy, groups: readonly string[] = []): Rules {
-  for (const [name, rules] of policy.groups) if (groups.includes(name)) return rules
-  return policy.base
-}
-
-export function allRules(policy: Policy): Rules[] {
-  return [policy.base, ...policy.groups.values()]
+  /** Changes when the policy does. The order of keys, rules and list entries does not count. */
+  hash: string
+  /** Every group that `groups` or a rule names. */
+  groupNames: readonly string[]
+  /** Every entry of `denyTables`, `denyColumns` and `denyValues`, whoever it applies to. */
+  denials: readonly Denial[]
+  /** Whatever any caller may do, one of these allows. */
+  widest: readonly CallerPolicy[]
+  /** Whatever all of these allow, every caller may do. */
+  narrowest: readonly CallerPolicy[]
+  /** Callers to whom the same entries apply get the same object. */
+  forGroups(groups?: readonly string[]): CallerPolicy
 }
 
 export function isPattern(name: Name): boolean {
   return name.some((part) => part.endsWith('*'))
 }
 
-/** How the rules admit a table, if they do. Only a view that is admitted `exact`ly is trusted. */
-export function accessTo(rules: Rules, { parts, kind }: ResolvedName): 'exact' | 'wildcard' | undefined {
+/** A table without its catalog. Partitions lie in their parent's catalog, which a pooler may know by another name. */
+export function localKey(table: Name): string {
+  return nameKey(table.slice(-2))
+}
+
+export function ruleFor(policy: CallerPolicy, setting: Setting): string {
+  return policy.origins[setting]?.rule ?? setting
+}
+
+export function offersTool({ tools }: CallerPolicy, tool: string): boolean {
+  return tools?.some(({ name }) => name === tool) ?? true
+}
+
+/** How the policy admits a table, if it does. Only a view that is admitted `exact`ly is trusted. */
+export function accessTo(policy: CallerPolicy, table: ResolvedName): 'exact' | 'wildcard' | undefined {
+  const grant = denialsOn(policy.denyTables, table.parts).length === 0 ? grantOf(policy, table) : undefined
+  return grant && (isPattern(grant.name) ? 'wildcard' : 'exact')
+}
+
+/** The entry of `tables` that matches a table, whether or not a denial overrides it. An exact one comes first. */
+export function grantOf({ tables }: Pick<CallerPolicy, 'tables'>, { parts, kind }: ResolvedName): Grant | undefined {
   if (kind === 'dynamic') return undefined
-  if (!isPattern(parts) && rules.tables.some((allowed) => sameName(allowed, parts))) return 'exact'
-  return kind === 'table' && rules.tables.some((pattern) => covers(pattern, parts)) ? 'wildcard' : undefined
+  const exact = isPattern(parts) ? undefined : tables.find(({ name }) => sameName(name, parts))
+  return exact ?? (kind === 'table' ? tables.find(({ name }) => covers(name, parts)) : undefined)
+}
+
+/** The entries of `tables` that may be shown to the caller: not those that `denyTables` overrides whole. */
+export function allowedNames(policy: CallerPolicy): Name[] {
+  return distinctNames(policy.tables.map(({ name }) => name)).filter((name) => !overridingDenial(policy, name))
+}
+
+/** The entry of `denyTables` that leaves nothing of an entry of `tables`. */
+export function overridingDenial({ denyTables }: CallerPolicy, granted: Name): Denial | undefined {
+  return isPattern(granted) ? denyTables.find(({ table }) => covers(table, granted)) : denialsOn(denyTables, granted)[0]
 }
 
 /** A BigQuery wildcard table keeps its `*`, so it is covered only by a pattern that covers all it could match. */
-function covers(pattern: Name, name: Name): boolean {
+export function covers(pattern: Name, name: Name): boolean {
   if (sameName(pattern, ['*'])) return true
   return pattern.length === name.length && pattern.every((part, index) => partCovers(part, name[index] ?? ''))
 }
@@ -67,16 +128,27 @@ function partCovers(pattern: string, part: string): boolean {
   return pattern.endsWith('*') ? part.startsWith(pattern.slice(0, -1)) : pattern === part
 }
 
-/** The denials that might concern a table. It errs toward yes: any case, and any value for a part that is missing. */
-export function denialsOn<Denial extends DeniedColumn>(denials: readonly Denial[], table: Name): Denial[] {
-  return denials.filter((denial) =>
-    table.slice(-Math.min(denial.table.length, denial.inAnyCatalog ? 2 : Infinity)).every((part, index, tail) => {
-      const [used, denied] = [foldWidely(part), foldWidely(denial.table.at(index - tail.length) ?? '')]
-      return partCovers(denied, used) || partCovers(used, denied)
-    }),
-  )
+export function denialsOf({ denyTables, denyColumns, denyValues }: CallerPolicy): Denial[] {
+  return [...denyTables, ...denyColumns, ...denyValues]
 }
 
-export function deniesColumn(denials: readonly DeniedColumn[], column: string): boolean {
+/** The denials that might concern a table, by its name or because it shares rows with a table that they name. */
+export function denialsOn<D extends Denial>(denials: readonly D[], table: Name): D[] {
+  return denials.filter((denial) => namesTable(denial, table) || denial.inheritedBy?.has(localKey(table)))
+}
+
+/** It errs toward yes: any case, and any value for a part that is missing. */
+export function namesTable(denial: Denial, table: Name): boolean {
+  return table.slice(-Math.min(denial.table.length, denial.inAnyCatalog ? 2 : Infinity)).every((part, index, tail) => {
+    const [used, denied] = [foldWidely(part), foldWidely(denial.table.at(index - tail.length) ?? '')]
+    return partCovers(denied, used) || partCovers(used, denied)
+  })
+}
+
+export function isOnColumn(denial: Denial): denial is DeniedColumn {
+  return 'column' in denial
+}
+
+export function deniesColumn(denials: readonly Pick<DeniedColumn, 'column'>[], column: string): boolean {
   return denials.some((denial) => foldWidely(denial.column) === foldWidely(column))
 }

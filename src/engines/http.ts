@@ -1,7 +1,8 @@
+import type { TimeLimit } from '../core/engine.js'
 import { EngineError, messageOf, NOT_RUN } from '../core/errors.js'
 import { isSafeForTokens } from '../text/addresses.js'
 import { formatBytes } from '../text/units.js'
-import { interruption, PassingFault, type TimeLimit } from './retry.js'
+import { interruption, PassingFault } from './retry.js'
 
 export interface JsonRequest {
   method: 'GET' | 'POST'

@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { EngineCall } from '../core/engine.js'
+import type { TimeLimit } from '../core/engine.js'
 import { EngineError, type EngineErrorDetail } from '../core/errors.js'
-
-export type TimeLimit = Pick<EngineCall, 'signal' | 'deadline'>
 
 const MAX_ATTEMPTS = 6
 const FIRST_BACKOFF_MS = 100

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto'
 import { type RedactedSubject, redactSubject } from '../audit/log.js'
 import type { EngineCall } from '../core/engine.js'
+import type { Facts } from '../core/facts.js'
 import type { Name } from '../core/names.js'
-import type { Rules } from '../core/policy.js'
+import type { CallerPolicy } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import { type Failure, failure, type Result } from '../core/result.js'
-import { maskLiterals } from '../sql/mask-literals.js'
 import { formatDuration } from '../text/units.js'
+import { subjectOf } from './audit-subject.js'
 import { HINTS } from './hints.js'
 import type { Source } from './source.js'
 
@@ -25,11 +26,19 @@ export class Call implements EngineCall {
   /** The answer, once the call has been stopped. */
   stoppedWith?: Failure
 
+  /** It gains denials when a look-up shows that a table shares its rows with a denied one. */
+  policy: CallerPolicy
+
   sql?: string
+  facts?: Facts
+  /** The entry of the policy that decided. */
+  rule?: string
   /** The tables that the caller named. */
   tables: readonly Name[] = []
-  /** Those found behind views. */
+  /** Those behind the views that were checked. */
   tablesBehind: readonly Name[] = []
+  /** Those behind trusted views, which the policy does not judge. Only the audit line has them. */
+  tablesBehindTrusted: readonly Name[] = []
   estimatedBytes?: number
   billedBytes?: number
   chargedBytes = 0
@@ -46,9 +55,10 @@ export class Call implements EngineCall {
     readonly source: Source,
     readonly tool: string,
     readonly caller: Caller,
-    readonly rules: Rules,
     readonly id: string = randomUUID(),
-  ) {}
+  ) {
+    this.policy = source.families.policyFor(caller.groups)
+  }
 
   get signal(): AbortSignal {
     return this.#controller.signal
@@ -74,7 +84,7 @@ export class Call implements EngineCall {
     try {
       return await new Promise<R | Failure>((resolve, reject) => {
         this.#abandon = resolve
-        this.limitTime(this.rules.limits.timeoutMs, 'the time limit')
+        this.limitTime(this.policy.limits.timeoutMs, 'the time limit')
         if (signal?.aborted) this.cancel()
         if (this.stoppedWith) resolve(this.stoppedWith)
         else work().then(resolve, reject)
@@ -87,7 +97,7 @@ export class Call implements EngineCall {
 
   /** Runs a look-up that the call can do without, under a shorter limit. `undefined` if it fails or is too slow. */
   async aside<R>(work: (aside: Call) => Promise<R>, milliseconds = ASIDE_MS): Promise<R | undefined> {
-    const aside = new Call(this.source, this.tool, this.caller, this.rules, this.id)
+    const aside = new Call(this.source, this.tool, this.caller, this.id)
     aside.token = this.token
     let found: R | undefined
     const lookUp = async (): Promise<void> => {
@@ -128,20 +138,7 @@ export class Call implements EngineCall {
 
   /** Redacts the part of the audit line that the result cannot change. Done early, it overlaps the engine's work. */
   prepareAudit(sql = this.sql): RedactedSubject {
-    this.#subject ??= redactSubject(
-      {
-        id: this.id,
-        source: this.source.name,
-        agent: this.caller.agent ?? null,
-        tool: this.tool,
-        user: this.caller.user ?? null,
-        session: this.caller.session ?? null,
-        tables: this.tableNames(),
-        sql: sql === undefined ? null : maskLiterals(this.source.naming.dialect, sql),
-        arguments: this.arguments,
-      },
-      this.secrets,
-    )
+    this.#subject ??= redactSubject(subjectOf(this, sql), this.secrets)
     return this.#subject
   }
 

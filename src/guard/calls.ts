@@ -1,6 +1,6 @@
 import { redactText } from '../audit/redact.js'
 import { messageOf } from '../core/errors.js'
-import { rulesFor } from '../core/policy.js'
+import { BUILT_IN_TOOLS, offersTool, ruleFor } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import { type Failure, failure, isFailure } from '../core/result.js'
 import { type Answer, Call } from './call.js'
@@ -14,6 +14,8 @@ const LONGEST_MESSAGE = 2000
 export interface CallOrigin {
   /** The name for the audit line. */
   tool: string
+  /** The tool that the caller's policy must offer, by its usual name. */
+  needs?: string
   caller?: Caller
   signal?: AbortSignal
 }
@@ -27,8 +29,10 @@ export class Calls {
 
   run<R extends Answer>(origin: CallOrigin, work: (call: Call) => Promise<R>): Promise<R | Failure> {
     const { caller, refusal } = readCaller(origin.caller)
-    const call = new Call(this.source, origin.tool, caller, rulesFor(this.source.policy, caller.groups))
-    const refused = this.#closing ? failure('unavailable', 'The guard is closed.', HINTS.unavailable) : refusal
+    const call = new Call(this.source, origin.tool, caller)
+    const refused = this.#closing
+      ? failure('unavailable', 'The guard is closed.', HINTS.unavailable)
+      : (refusal ?? withheldTool(call, origin.needs))
     const answer = this.#answer<R | Failure>(call, origin.signal, refused ? async () => refused : work)
     this.#running.set(call, answer)
     return answer
@@ -57,12 +61,22 @@ export class Calls {
   /** Cancels what is running, waits until it is settled and logged, then lets go of the engine and the ledger. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.source.watch?.close()
       for (const call of this.#running.keys()) call.cancel()
       await Promise.all(this.#running.values())
       await Promise.all([this.source.engine.close(), this.source.ledger.close()])
     })()
     return this.#closing
   }
+}
+
+function withheldTool(call: Call, tool: string | undefined): Failure | undefined {
+  const { policy } = call
+  if (tool === undefined || offersTool(policy, tool)) return undefined
+  call.rule = ruleFor(policy, 'tools')
+  const offered = policy.tools?.map(({ name }) => name).filter((name) => BUILT_IN_TOOLS.includes(name)) ?? []
+  const hint = offered.length > 0 ? `Use ${[...new Set(offered)].join(', ')} instead.` : 'Tell the user.'
+  return failure('not_authorized', 'This tool is not allowed for you on this source.', hint)
 }
 
 /** Also bounded, because an engine's message can quote a whole cell. */

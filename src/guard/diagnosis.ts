@@ -1,11 +1,19 @@
-import type { Privileges } from '../core/engine.js'
+import type { AllowedTable, Privileges } from '../core/engine.js'
 import { isAccessDenied } from '../core/errors.js'
-import { type Name, sameName } from '../core/names.js'
-import { accessTo, isPattern } from '../core/policy.js'
+import { type Name, nameKey, sameName } from '../core/names.js'
+import {
+  accessTo,
+  allowedNames,
+  covers,
+  type DeniedColumn,
+  denialsOn,
+  deniesColumn,
+  isPattern,
+} from '../core/policy.js'
 import type { Failure } from '../core/result.js'
 import type { Call } from './call.js'
-import { allowedTables } from './catalog.js'
-import type { DenialCheck } from './denial-check.js'
+import { checkDenials } from './catalog/first-check.js'
+import { allowedTables } from './catalog/tables.js'
 import { identify } from './identify.js'
 
 /** For the operator: it names tables outside the policy, so no tool returns it. */
@@ -14,39 +22,58 @@ export interface Diagnosis extends Omit<Privileges, 'readableTables'> {
   source: string
   tables: { name: string; exists: boolean | 'unknown' }[]
   policyFaults: string[]
+  policyWarnings: string[]
   readableOutsidePolicy: string[] | 'unknown'
 }
 
 /** How far the last wall, the identity's own rights, would hold without the guard. */
-export async function diagnose(call: Call, denialCheck: DenialCheck): Promise<Diagnosis | Failure> {
+export async function diagnose(call: Call): Promise<Diagnosis | Failure> {
   const stranger = await identify(call)
   if (stranger) return stranger
   const { engine, naming, name: source } = call.source
+  const { faults, warnings } = await checkDenials(call)
   const present = (await allowedTables(call)).map(({ name }) => name)
 
   const tables: Diagnosis['tables'] = []
-  for (const name of call.rules.tables)
+  for (const name of allowedNames(call.policy))
     tables.push({ name: naming.display(name), exists: await exists(call, name, present) })
-  const { readableTables, ...privileges } = await engine.privileges(present, call)
+  const { readableTables, ...privileges } = await engine.privileges(await withColumns(call, present), call)
   const outside = (names: Name[]): string[] =>
     names
       .map((name) => naming.resolve(name))
-      .filter((name) => !accessTo(call.rules, name))
+      .filter((name) => !accessTo(call.policy, name))
       .map(({ parts }) => naming.display(parts))
   return {
     status: 'diagnosed',
     source,
     tables,
-    policyFaults: await denialCheck.faultsFor(call),
+    policyFaults: [...new Set(faults.map(({ sentence }) => sentence))],
+    policyWarnings: warnings,
     ...privileges,
     readableOutsidePolicy: readableTables === 'unknown' ? 'unknown' : outside(readableTables),
   }
 }
 
+/** A grant on a whole table would let the identity read its denied columns without the guard. */
+async function withColumns(call: Call, tables: readonly Name[]): Promise<AllowedTable[]> {
+  const denialsFor = (name: Name): DeniedColumn[] => denialsOn(call.policy.denyColumns, name)
+  const entries = await call.source.catalog.recent(
+    tables.filter((name) => denialsFor(name).length > 0),
+    call,
+  )
+  const definitions = new Map(entries.map(({ name, definition }) => [nameKey(name), definition]))
+  return tables.map((name) => {
+    const denials = denialsFor(name)
+    const all = definitions.get(nameKey(name))?.columns.map((column) => column.name)
+    const denied = all?.filter((column) => deniesColumn(denials, column)) ?? denials.map(({ column }) => column)
+    const allowed = all?.filter((column) => !denied.includes(column)) ?? []
+    return denied.length > 0 ? { name, columns: { allowed, denied } } : { name }
+  })
+}
+
 /** A pattern exists when it matches a table. */
 async function exists(call: Call, name: Name, present: readonly Name[]): Promise<boolean | 'unknown'> {
-  if (isPattern(name))
-    return present.some((parts) => accessTo({ ...call.rules, tables: [name] }, { parts, kind: 'table' }))
+  if (isPattern(name)) return present.some((table) => covers(name, table))
   if (present.some((table) => sameName(table, name))) return true
   if (call.source.naming.resolve(name).kind !== 'table') return 'unknown'
   try {

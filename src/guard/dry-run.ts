@@ -2,7 +2,7 @@ import { decideReport, type Explanation, type Reason, type Report } from '../cor
 import type { Statement } from '../core/engine.js'
 import { EngineError } from '../core/errors.js'
 import type { Facts } from '../core/facts.js'
-import { distinctNames, type Name } from '../core/names.js'
+import { distinctNames, type Name, nameKey } from '../core/names.js'
 import { accessTo } from '../core/policy.js'
 import type { Estimate } from '../core/result.js'
 import { quoteName } from '../sql/names.js'
@@ -14,12 +14,12 @@ export interface Forecast {
   scanBytes: number | undefined
 }
 
-export function needsDryRun({ source, rules }: Call, facts: Facts): boolean {
+export function needsDryRun({ source, policy }: Call, facts: Facts): boolean {
   return (
     source.engine.alwaysDryRun === true ||
     facts.kind === 'plan' ||
-    rules.limits.scanBytes !== undefined ||
-    rules.budgets.some(({ limit }) => limit.scanBytes !== undefined)
+    policy.limits.scanBytes !== undefined ||
+    policy.budgets.some(({ limit }) => limit.scanBytes !== undefined)
   )
 }
 
@@ -30,13 +30,17 @@ export async function dryRun(call: Call, statement: Statement, facts: Facts): Pr
   const { estimate } = report
   call.estimatedBytes = estimate.bytes ?? undefined
 
-  let reason = decideReport(call.rules, report, [], namespace)
+  const named = new Set(call.tables.map(nameKey))
+  const unnamed = report.tables.map(({ parts }) => parts).filter((table) => !named.has(nameKey(table)))
+  call.tablesBehindTrusted = [...call.tablesBehindTrusted, ...unnamed]
+
+  let reason = decideReport(call.policy, report, [], namespace)
   if ((reason?.kind === 'reported table' || reason?.kind === 'reported routine') && facts.kind !== 'plan') {
-    reason = decideReport(call.rules, report, await reportsOfTrustedViews(call), namespace)
+    reason = decideReport(call.policy, report, await reportsOfTrustedViews(call), namespace)
   }
   if (reason) return reason
 
-  const cap = call.rules.limits.scanBytes
+  const cap = call.policy.limits.scanBytes
   if (estimate.bytes === null) return { estimate, scanBytes: cap }
   return { estimate, scanBytes: Math.min(billableBytes ?? estimate.bytes, cap ?? Number.POSITIVE_INFINITY) }
 }
@@ -51,7 +55,7 @@ async function ask(call: Call, statement: Statement): Promise<{ report: Report; 
 async function reportsOfTrustedViews(call: Call): Promise<Explanation[]> {
   const { engine, naming } = call.source
   const named = distinctNames([...call.tables, ...call.tablesBehind])
-  const trusted = named.filter((name) => accessTo(call.rules, naming.resolve(name)) === 'exact')
+  const trusted = named.filter((name) => accessTo(call.policy, naming.resolve(name)) === 'exact')
   const reportOf = async (name: Name): Promise<Explanation[]> => {
     try {
       const everything = { sql: `SELECT * FROM ${quoteName(naming.dialect, name)}`, params: {} }

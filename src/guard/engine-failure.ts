@@ -18,7 +18,7 @@ export function failureFrom(call: Call, error: unknown): Failure {
   if (stoppedWith) return error.code === stoppedWith.code ? { ...stoppedWith, hint } : stoppedWith
 
   const { naming } = call.source
-  const isAllowed = (name: Name): boolean => accessTo(call.rules, naming.resolve(name)) !== undefined
+  const isAllowed = (name: Name): boolean => accessTo(call.policy, naming.resolve(name)) !== undefined
   // A message may leave out the schema of a table that the caller named in full.
   const isNamed = (name: Name): boolean => call.tables.some((table) => sameName(table.slice(-name.length), name))
   if (!mentionedTables.every((name) => isAllowed(name) || isNamed(name))) {

@@ -51,8 +51,8 @@ async function tokenOf({ token }: Caller): Promise<string | undefined> {
   }
 }
 
-export function missingSpender({ rules, caller }: Call): Failure | undefined {
-  const budget = rules.budgets.find(({ per }) => per !== 'source' && !caller[per])
+export function missingSpender({ policy, caller }: Call): Failure | undefined {
+  const budget = policy.budgets.find(({ per }) => per !== 'source' && !caller[per])
   if (!budget) return undefined
   const error = `This source has a budget per ${budget.per}, and this call has no ${budget.per}.`
   return failure(

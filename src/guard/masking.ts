@@ -1,5 +1,6 @@
 import { foldWidely, type Name } from '../core/names.js'
-import { type DeniedColumn, denialsOn } from '../core/policy.js'
+import { type CallerPolicy, type DeniedColumn, denialsOn } from '../core/policy.js'
+import { censorFor } from '../text/censor.js'
 import type { Call } from './call.js'
 
 const MARK = '[hidden]'
@@ -13,8 +14,8 @@ export function wordsIn(text: string): Set<string> {
 }
 
 /** The denials on the tables that the call names, and on those behind its views. */
-export function denialsInReach({ rules, tables, tablesBehind }: Call): DeniedColumn[] {
-  return [...tables, ...tablesBehind].flatMap((table) => denialsOn(rules.denyColumns, table))
+export function denialsInReach({ policy, tables, tablesBehind }: Call): DeniedColumn[] {
+  return [...tables, ...tablesBehind].flatMap((table) => denialsOn(policy.denyColumns, table))
 }
 
 /** For a message of the engine's, or a plan, where a column also shows in the name of an index. */
@@ -25,8 +26,29 @@ export function maskerFor(call: Call): (text: string) => string {
 }
 
 /** For the comment on a table or on one of its columns. */
-export function maskComment({ rules }: Call, table: Name, comment: string): string {
-  return denialsOn(rules.denyColumns, table).reduce(mask, comment)
+export function maskComment({ policy }: Call, table: Name, comment: string): string {
+  return valueCensor(policy, table)(denialsOn(policy.denyColumns, table).reduce(mask, comment))
+}
+
+/** A type can list values, as `ENUM('acme', 'globex')` does. */
+export function censorType({ policy }: Call, type: string): string {
+  return type.replace(/'(?:[^']|'')*'/g, (label) =>
+    censorFor(policy.denyValues)(label.replaceAll("''", "'")) === label.replaceAll("''", "'") ? label : `'${MARK}'`,
+  )
+}
+
+/** For what DESCRIBE answers, where a default, a type or a comment may hold a denied value. */
+export function censorDescription({ policy, tables }: Call): (text: string) => string {
+  const censors = tables.map((table) => valueCensor(policy, table))
+  return (text) => censors.reduce((rest, censor) => censor(rest), text)
+}
+
+/** A value that is denied in one table is often named on another too. A number or a truth value there is anybody's. */
+function valueCensor({ denyValues }: CallerPolicy, table: Name): (text: string) => string {
+  const words = denyValues.flatMap(({ values }) =>
+    values.filter((value) => !/^(true|false|[\d.+-]+)$/i.test(String(value))),
+  )
+  return censorFor([...denialsOn(denyValues, table), { values: words }])
 }
 
 function mask(text: string, { column }: DeniedColumn): string {

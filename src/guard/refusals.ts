@@ -1,29 +1,57 @@
 import type { Reason } from '../core/decide.js'
-import { type Name, nameKey, type ResolvedName } from '../core/names.js'
-import { denialsOn, deniesColumn, isPattern, type Rules } from '../core/policy.js'
+import type { Name, ResolvedName } from '../core/names.js'
+import {
+  accessTo,
+  allowedNames,
+  type CallerPolicy,
+  denialsOn,
+  deniesColumn,
+  isPattern,
+  offersTool,
+} from '../core/policy.js'
 import { type BlockedCode, type Failure, failure } from '../core/result.js'
 import { displayIdentifier } from '../sql/names.js'
+import type { Naming } from '../sql/naming.js'
 import { nearest } from '../text/nearest.js'
 import { formatBytes } from '../text/units.js'
+import type { Call } from './call.js'
 import { HINTS } from './hints.js'
-import type { Naming } from './source.js'
+import { alike } from './likeness.js'
 
 const MOST_TABLES_IN_HINT = 12
 
 const VIEW_CODES: Partial<Record<Reason['kind'], BlockedCode>> = {
   function: 'function_not_allowed',
   column: 'column_not_allowed',
+  'unknown column': 'column_not_allowed',
   'wide use': 'column_not_allowed',
+  'partitioned plan': 'column_not_allowed',
+  'storage path': 'column_not_allowed',
   values: 'value_not_allowed',
 }
 
 const MEASURES_HINT = 'Use query_measures, which leaves those rows out. list_measures shows what it offers.'
 
 export interface Wording {
-  rules: Rules
+  policy: CallerPolicy
   naming: Naming
-  /** All the columns of tables, by `nameKey`, where they are known for every caller. */
-  knownColumns?: ReadonlyMap<string, readonly string[]>
+  /** All the columns of a table, where they are known without asking and are the same for every caller. */
+  columnsOf?(table: Name): string[] | undefined
+}
+
+/** The answer to a call that the policy refuses. The rule that decided goes to the audit line, not to the model. */
+export function refuse(call: Call, reason: Reason): Failure {
+  const { policy, source } = call
+  const { naming, catalog, denialCheck } = source
+  call.rule = reason.rule
+  function columnsOf(name: Name): string[] | undefined {
+    const definition = catalog.lastKnown(name)
+    // The view rule may still refuse a view that only a pattern admits, and a renamed column would pass for allowed.
+    if (!definition || (definition.view && accessTo(policy, naming.resolve(name)) !== 'exact')) return undefined
+    const isFitting = denialCheck.misfitsOf({ name, definition }, source.policy.denials).length === 0
+    return isFitting ? definition.columns.map((column) => column.name) : undefined
+  }
+  return refusal(reason, { policy, naming, columnsOf })
 }
 
 /** Puts a reason into words. They name nothing hidden but what the caller named. */
@@ -59,6 +87,32 @@ export function refusal(reason: Reason, wording: Wording): Failure {
         `Name each column that you need. ${columnsHint(reason.table, wording)}`,
       )
     }
+    case 'unknown column': {
+      const meant = alike(reason.column, allowedColumns(reason.table, wording) ?? []).map((one) =>
+        showColumn(one, wording),
+      )
+      const question = meant.length > 0 ? `Did you mean ${meant.join(', ')}? ` : ''
+      const error = `${reason.column} is not one of the allowed columns of ${show(reason.table)}.`
+      return failure('column_not_allowed', error, question + columnsHint(reason.table, wording))
+    }
+    case 'partitioned plan': {
+      const error = `A plan of ${show(reason.table)} could tell the values of a column that is not allowed.`
+      return failure('column_not_allowed', error, 'Run the query without EXPLAIN.')
+    }
+    case 'storage path': {
+      const error = `${reason.column} could show where a table is stored, which is not allowed.`
+      return failure(
+        'column_not_allowed',
+        error,
+        `Leave it out, or name a field with no path, such as ${reason.column}.file_name.`,
+      )
+    }
+    case 'unfit denial':
+      return failure(
+        'unavailable',
+        'A denial in the policy does not fit its table, so it may hide nothing.',
+        'Tell the operator to run `queryward doctor` and correct the policy.',
+      )
     case 'values':
       return failure(
         'value_not_allowed',
@@ -103,24 +157,34 @@ function tableError({ parts, kind }: ResolvedName, { naming }: Wording): string 
   return `${kind === 'system' ? 'System table' : 'Table'} ${naming.display(parts)} is not allowed.`
 }
 
-export function tablesHint({ rules, naming }: Wording, wanted = ''): string {
-  const names = rules.tables.map((name) => naming.display(name))
+export function tablesHint({ policy, naming }: Wording, wanted = ''): string {
+  const allowed = allowedNames(policy)
+  const names = allowed.map((name) => naming.display(name))
+  const canList = offersTool(policy, 'list_tables')
   if (names.length === 0) return 'No table is allowed for you here. Tell the user.'
   if (names.length > MOST_TABLES_IN_HINT) {
     const closest = nearest(wanted, names, MOST_TABLES_IN_HINT / 2).join(', ')
-    return `Allowed tables include: ${closest}. list_tables shows them all.`
+    return `Allowed tables include: ${closest}.${canList ? ' list_tables shows them all.' : ''}`
   }
-  return `Allowed tables: ${names.join(', ')}.${rules.tables.some(isPattern) ? ' list_tables shows them.' : ''}`
+  return `Allowed tables: ${names.join(', ')}.${canList && allowed.some(isPattern) ? ' list_tables shows them.' : ''}`
 }
 
-function functionsHint({ rules }: Wording): string {
-  const named = rules.functions.slice(0, MOST_TABLES_IN_HINT).map((name) => name.join('.'))
+function functionsHint({ policy }: Wording): string {
+  const named = policy.functions.slice(0, MOST_TABLES_IN_HINT).map(({ name }) => name.join('.'))
   return `Use built-in functions that only compute on their arguments${named.length ? `, or ${named.join(', ')}` : ''}.`
 }
 
-function columnsHint(table: Name, { rules, naming, knownColumns }: Wording): string {
-  const denials = denialsOn(rules.denyColumns, table)
-  const allowed = knownColumns?.get(nameKey(table))?.filter((column) => !deniesColumn(denials, column))
-  if (!allowed) return `get_table_info lists the allowed columns of ${naming.display(table)}.`
-  return `Allowed columns: ${allowed.map((column) => displayIdentifier(naming.dialect, column)).join(', ')}.`
+function columnsHint(table: Name, wording: Wording): string {
+  const allowed = allowedColumns(table, wording)
+  if (!allowed) return `get_table_info lists the allowed columns of ${wording.naming.display(table)}.`
+  return `Allowed columns: ${allowed.map((column) => showColumn(column, wording)).join(', ')}.`
+}
+
+function allowedColumns(table: Name, { policy, columnsOf }: Wording): string[] | undefined {
+  const denials = denialsOn(policy.denyColumns, table)
+  return columnsOf?.(table)?.filter((column) => !deniesColumn(denials, column))
+}
+
+function showColumn(column: string, { naming }: Wording): string {
+  return displayIdentifier(naming.dialect, column)
 }

@@ -1,29 +1,15 @@
 import type { AuditLog } from '../audit/log.js'
 import type { Ledger } from '../core/budget.js'
 import type { Engine } from '../core/engine.js'
-import type { Dialect, Name, Namespace, ResolvedName } from '../core/names.js'
 import type { Policy } from '../core/policy.js'
-import { displayName, resolveName } from '../sql/names.js'
+import type { Naming } from '../sql/naming.js'
 import type { SqlReader } from '../sql/reader.js'
+import { CatalogCache } from './catalog/cache.js'
+import { DenialCheck } from './catalog/denial-check.js'
+import { Families } from './catalog/families.js'
+import { CatalogWatch } from './catalog/watch.js'
 
-/** How one source spells and resolves names. */
-export class Naming {
-  constructor(
-    readonly dialect: Dialect,
-    readonly namespace: Namespace,
-  ) {}
-
-  resolve(name: Name): ResolvedName {
-    return resolveName(this.dialect, name, this.namespace)
-  }
-
-  display(name: Name): string {
-    return displayName(this.dialect, name, this.namespace)
-  }
-}
-
-/** One database with all that guards it. */
-export interface Source {
+interface SourceParts {
   name: string
   engine: Engine
   naming: Naming
@@ -31,4 +17,26 @@ export interface Source {
   policy: Policy
   ledger: Ledger
   audit: AuditLog
+}
+
+/** One database with all that guards it. */
+export interface Source extends SourceParts {
+  catalog: CatalogCache
+  families: Families
+  denialCheck: DenialCheck
+  /** Absent where the policy denies nothing, or the catalog can be read only by a caller. */
+  watch?: CatalogWatch
+}
+
+export function sourceOf(parts: SourceParts): Source {
+  const { engine, policy } = parts
+  const catalog = new CatalogCache(engine)
+  const watched = policy.denials.length > 0 ? engine.openCatalog : undefined
+  return {
+    ...parts,
+    catalog,
+    families: new Families(policy, catalog),
+    denialCheck: new DenialCheck(parts, catalog),
+    watch: watched && new CatalogWatch(watched, catalog, policy),
+  }
 }

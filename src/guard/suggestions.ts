@@ -3,7 +3,7 @@ import type { Facts } from '../core/facts.js'
 import { distinctNames, foldWidely, type Name } from '../core/names.js'
 import { denialsOn, deniesColumn } from '../core/policy.js'
 import type { Call } from './call.js'
-import { nearestTables } from './catalog.js'
+import { nearestTables } from './catalog/tables.js'
 import { alike } from './likeness.js'
 import { wordsIn } from './masking.js'
 
@@ -47,7 +47,7 @@ async function lookUp(call: Call, tables: readonly Name[], suspects: Nearest): P
   for (const table of tables) {
     const info = await call.source.engine.describeTable(table, call)
     if (!info && suspects.tables.includes(table)) return { tables: await nearestTables(call, table), columns: [] }
-    const denials = denialsOn(call.rules.denyColumns, table)
+    const denials = denialsOn(call.policy.denyColumns, table)
     for (const { name } of info?.columns ?? []) {
       existing.add(foldWidely(name))
       if (!deniesColumn(denials, name)) allowed.push(name)

@@ -1,13 +1,10 @@
 import { foldWidely } from '../core/names.js'
 import { type DeniedValues, deniesColumn } from '../core/policy.js'
 import { quoteIdentifier } from '../sql/names.js'
+import { textsOf } from '../text/censor.js'
 import { type Bindings, cast, numberOrNull } from './dialects.js'
 import type { Field } from './model.js'
 import { isDecimal } from './values.js'
-
-function textsOf(denials: readonly Pick<DeniedValues, 'values'>[]): string[] {
-  return denials.flatMap(({ values }) => values.map((value) => String(value).trim()))
-}
 
 function comparable(text: string): string {
   // Not through Number, which would take two long ids for one.
@@ -55,15 +52,4 @@ export function exclusionOf(denial: DeniedValues, bindings: Bindings): string {
     tests.push(`COALESCE(${numberOrNull(dialect, asText)} NOT IN (${denied.join(', ')}), TRUE)`)
   }
   return `(${column} IS NULL OR ${tests.join(' AND ')})`
-}
-
-/** Replaces each denied value that stands as a word in a text, such as a comment or an engine's message. */
-export function censorFor(denials: readonly Pick<DeniedValues, 'values'>[]): (text: string) => string {
-  const words = textsOf(denials).filter(Boolean)
-  if (words.length === 0) return (text) => text
-  const choices = words
-    .sort((left, right) => right.length - left.length)
-    .map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/\s+/g, '[\\s_]+'))
-  const pattern = new RegExp(`(?<![\\p{L}\\p{N}])(?:${choices.join('|')})(?![\\p{L}\\p{N}])`, 'giu')
-  return (text) => text.replace(pattern, '[hidden]')
 }

@@ -1,6 +1,6 @@
 import type { Reason } from '../core/decide.js'
 import type { Name } from '../core/names.js'
-import { allRules, denialsOn, deniesColumn, type Policy, type Rules } from '../core/policy.js'
+import { type CallerPolicy, denialsOn, deniesColumn, type Policy } from '../core/policy.js'
 import { lookupKey, type View } from './model.js'
 import { decideWithAllRows, Registry } from './registry.js'
 import { readSemanticFile } from './semantic-file.js'
@@ -9,7 +9,7 @@ import { type Loading, loadView } from './views.js'
 
 interface Setting extends Pick<Loading, 'dialect' | 'namespace' | 'reader'> {
   policy: Policy
-  explain(reason: Reason, rules: Rules): string
+  explain(reason: Reason, policy: CallerPolicy): string
 }
 
 /** Rejects with a `ConfigError` at the first definition that is wrong, or that the policy refuses to every caller. */
@@ -19,16 +19,16 @@ export async function loadRegistry(file: string, { policy, explain, ...source }:
     ...source,
     faultAt,
     vet(facts, path) {
-      const refusals = allRules(policy).map((rules) => ({
-        rules,
-        reason: decideWithAllRows(rules, facts, source.namespace),
+      const refusals = policy.widest.map((widest) => ({
+        widest,
+        reason: decideWithAllRows(widest, facts, source.namespace),
       }))
       // A group that may read the table knows the real fault better than one that may not.
-      const { rules, reason } =
+      const { widest, reason } =
         refusals.find((refusal) => !refusal.reason) ??
         refusals.find((refusal) => refusal.reason?.kind !== 'table') ??
         (refusals[0] as (typeof refusals)[number])
-      if (reason) throw faultAt(path, explain(reason, rules))
+      if (reason) throw faultAt(path, explain(reason, widest))
     },
   }
 
@@ -50,7 +50,7 @@ export async function loadRegistry(file: string, { policy, explain, ...source }:
 
 /** Leaving rows out reads their column, and the guard makes no exception for compiled SQL. */
 function unfilterableColumn(table: Name, policy: Policy): string | undefined {
-  return allRules(policy).flatMap(({ denyValues, denyColumns }) =>
+  return policy.widest.flatMap(({ denyValues, denyColumns }) =>
     denialsOn(denyValues, table).filter(({ column }) => deniesColumn(denialsOn(denyColumns, table), column)),
   )[0]?.column
 }

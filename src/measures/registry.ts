@@ -1,14 +1,14 @@
 import { decide, type Reason } from '../core/decide.js'
 import type { Facts } from '../core/facts.js'
 import type { Namespace } from '../core/names.js'
-import { denialsOn, type Rules } from '../core/policy.js'
-import { censorFor } from './denied-values.js'
+import { type CallerPolicy, denialsOn } from '../core/policy.js'
+import { censorFor } from '../text/censor.js'
 import type { Field, View } from './model.js'
 import type { Template } from './templates.js'
 
 /** Everything in a semantic file. A caller sees only what `viewsFor` and `reasonAgainst` let through. */
 export class Registry {
-  readonly #visible = new Map<Rules, View[]>()
+  readonly #visible = new WeakMap<CallerPolicy, View[]>()
 
   constructor(
     private readonly namespace: Namespace,
@@ -16,28 +16,28 @@ export class Registry {
     readonly templates: readonly Template[],
   ) {}
 
-  /** The views and fields that these rules allow, with what is denied taken out of their words. */
-  viewsFor(rules: Rules): readonly View[] {
-    const views = this.#visible.get(rules) ?? this.views.flatMap((view) => this.#visiblePart(view, rules))
-    this.#visible.set(rules, views)
+  /** The views and fields that this policy allows, with what is denied taken out of their words. */
+  viewsFor(policy: CallerPolicy): readonly View[] {
+    const views = this.#visible.get(policy) ?? this.views.flatMap((view) => this.#visiblePart(view, policy))
+    this.#visible.set(policy, views)
     return views
   }
 
   /** Denied values aside: the guard refuses those when the template is called, and points to measures. */
-  reasonAgainst({ facts }: Template, rules: Rules): Reason | undefined {
-    return decideWithAllRows(rules, facts, this.namespace)
+  reasonAgainst({ facts }: Template, policy: CallerPolicy): Reason | undefined {
+    return decideWithAllRows(policy, facts, this.namespace)
   }
 
-  #visiblePart(view: View, rules: Rules): View[] {
-    const denials = denialsOn(rules.denyValues, view.table)
+  #visiblePart(view: View, policy: CallerPolicy): View[] {
+    const denials = denialsOn(policy.denyValues, view.table)
     const censor = censorFor(denials)
-    const columns = denialsOn(rules.denyColumns, view.table).map(({ column }) => column)
+    const columns = denialsOn(policy.denyColumns, view.table).map(({ column }) => column)
     const censorComment = censorFor([...denials, { values: columns }])
     const isClean = (text: string): boolean => censor(text) === text
-    const known = { namespace: this.namespace, filteredTable: view.table }
+    const known = { namespace: this.namespace, catalog: 'pending', filtered: { table: view.table, denials } } as const
     const visible = (fields: readonly Field[]): Field[] =>
       fields
-        .filter(({ name, facts }) => isClean(name) && !decide(rules, facts, known))
+        .filter(({ name, facts }) => isClean(name) && !decide(policy, facts, known))
         .map((field) => ({
           ...field,
           expr: censor(field.expr),
@@ -51,6 +51,6 @@ export class Registry {
   }
 }
 
-export function decideWithAllRows(rules: Rules, facts: Facts, namespace: Namespace): Reason | undefined {
-  return decide({ ...rules, denyValues: [] }, facts, { namespace })
+export function decideWithAllRows(policy: CallerPolicy, facts: Facts, namespace: Namespace): Reason | undefined {
+  return decide({ ...policy, denyValues: [] }, facts, { namespace, catalog: 'pending' })
 }

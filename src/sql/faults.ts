@@ -26,7 +26,7 @@ export function noStatement(): FaultError {
 }
 
 export function faultFacts(fault: Fault): Facts {
-  return { fault, kind: 'query', tables: [], functions: [], listings: [] }
+  return { fault, kind: 'query', tables: [], functions: [], pathColumns: [], listings: [] }
 }
 
 /** Runs a reader's work so that whatever it throws is a fault. */

@@ -1,8 +1,12 @@
-import { type Dialect, foldAscii, type Name, type Namespace, type ResolvedName } from '../core/names.js'
+import { type Dialect, foldAscii, foldWidely, type Name, type Namespace, type ResolvedName } from '../core/names.js'
 
 const FILE_FORMATS = /^(avro|binaryfile|csv|delta|iceberg|jdbc|json|orc|parquet|text|xml|excel)$/
 const FILE_ENDING =
   /\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrow|db|ddb|duckdb|sqlite3?|vortex|lance|gz|zst)(\?.*)?$/
+/** Matches the tables that hold the rows and the log of a materialized view or streaming table, without its masks. */
+export const DATABRICKS_BACKING_TABLE =
+  /__(?:materialization|apply_changes_storage)_[\w-]*|event_log_(?=[\d_-]*[a-f])(?:[\da-f][_-]?){8,}/
+const IS_BACKING_TABLE = new RegExp(`^(?:${DATABRICKS_BACKING_TABLE.source})(?![a-z])`)
 const PLAIN_WORD = /^[A-Za-z_][A-Za-z0-9_]*$/
 const NAME_PART = /\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|'([^']+)'|([^."`'\s]+))\s*(\.|$)/y
 
@@ -50,7 +54,8 @@ const RESOLVERS: Record<Dialect, (name: Name, namespace: Namespace) => ResolvedN
       return { parts: [first, ...name.slice(1)], kind: 'path' }
     if (name.some((part) => part.includes('/'))) return { parts: name, kind: 'path' }
     const parts = qualify(folded, foldNamespace(namespace))
-    const isSystem = parts.at(-2) === 'information_schema' || (parts.length > 2 && parts[0] === 'system')
+    const isSystem =
+      parts.at(-2) === 'information_schema' || (parts.length > 2 && parts[0] === 'system') || isBackingTable(parts)
     return { parts, kind: isSystem ? 'system' : 'table' }
   },
 
@@ -83,6 +88,11 @@ const RESOLVERS: Record<Dialect, (name: Name, namespace: Namespace) => ResolvedN
   },
 }
 
+export function isBackingTable(name: Name): boolean {
+  const folded = name.map(foldWidely)
+  return folded[0] === '__databricks_internal' || IS_BACKING_TABLE.test(folded.at(-1) ?? '')
+}
+
 /** The dots before a colon belong to a project, as in `example.com:project`. */
 function splitPath(path: string): string[] {
   const domainEnd = path.lastIndexOf(':') + 1
@@ -97,6 +107,11 @@ function qualify(name: Name, { catalog, schema }: Namespace): Name {
 
 function foldNamespace({ catalog, schema }: Namespace): Namespace {
   return { catalog: catalog && foldAscii(catalog), schema: schema && foldAscii(schema) }
+}
+
+/** Equal for two identifiers only if the engine surely takes them for the same. PostgreSQL's parser has folded. */
+export function identifierKey(dialect: Dialect, identifier: string): string {
+  return dialect === 'postgres' ? identifier : foldAscii(identifier)
 }
 
 export function quoteIdentifier(dialect: Dialect, identifier: string): string {

@@ -7,15 +7,18 @@ export type KeyPath = readonly PropertyKey[]
 /** Says where a key is, such as its file and line. */
 export type Locate = (path: KeyPath) => string
 
-/** An object whose unknown keys are errors that name the nearest valid key. */
-export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+/** An object whose unknown keys are errors. Each names the key that `suggest` picks, or else all the valid keys. */
+export function strict<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  suggest = (unknown: string, keys: readonly string[]): string | undefined => nearest(unknown, keys, 1)[0],
+): z.ZodObject<Shape, z.core.$strict> {
+  const keys = Object.keys(shape)
+  const complaint = (key: string): string => {
+    const meant = suggest(key, keys)
+    return `unknown key "${key}"; ${meant ? `did you mean "${meant}"?` : `the keys here are ${keys.join(', ')}.`}`
+  }
   return z.strictObject(shape, {
-    error: (issue) =>
-      issue.code === 'unrecognized_keys'
-        ? issue.keys
-            .map((key) => `unknown key "${key}"; did you mean "${nearest(key, Object.keys(shape), 1)[0]}"?`)
-            .join(' ')
-        : undefined,
+    error: (issue) => (issue.code === 'unrecognized_keys' ? issue.keys.map(complaint).join(' ') : undefined),
   })
 }
 

@@ -3,6 +3,11 @@ import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml
 import { ConfigError, messageOf } from '../core/errors.js'
 import type { KeyPath } from './validate.js'
 
+const ADVICE: Record<string, string> = {
+  BAD_ALIAS: '; put a value that starts with * in quotes',
+  TAG_RESOLVE_FAILED: '; YAML takes a leading ! for a tag. To leave a table out of a policy, list it under denyTables',
+}
+
 export interface YamlFile {
   value: unknown
   /** `file:line` of a key, or of the nearest enclosing key that the file has. */
@@ -22,8 +27,7 @@ export function readYamlFile(file: string): YamlFile {
   )
   const [fault] = [...document.errors, ...document.warnings]
   if (fault) {
-    const advice = fault.code === 'BAD_ALIAS' ? '; put a value that starts with * in quotes' : ''
-    throw new ConfigError(`${lineAt(fault.pos[0])}: ${fault.message}${advice}`)
+    throw new ConfigError(`${lineAt(fault.pos[0])}: ${fault.message}${ADVICE[fault.code] ?? ''}`)
   }
   return {
     value: attempt(file, () => document.toJS()),

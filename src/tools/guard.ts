@@ -1,7 +1,8 @@
 import { ConfigError } from '../core/errors.js'
 import type { Caller, QueryRequest } from '../core/request.js'
 import { type CheckResult, type Failure, failure, type QueryResult } from '../core/result.js'
-import { getTableInfo, listTables, type TableInfoResult } from '../guard/catalog.js'
+import type { CallOrigin } from '../guard/calls.js'
+import { getTableInfo, listTables, type TableInfoResult } from '../guard/listings.js'
 import type { Pipeline } from '../guard/pipeline.js'
 import type { MeasureQuestion } from '../measures/question.js'
 import type { MeasureResult } from './measure-tools.js'
@@ -38,20 +39,23 @@ export function guardOver(workings: Workings): Guard {
   const { calls } = pipeline
   const guard: Guard = {
     query: (request, caller) =>
-      calls.run({ tool: 'execute_sql', caller, signal: request?.signal }, (call) => pipeline.query(call, request)),
+      calls.run(origin('execute_sql', request, caller), (call) => pipeline.query(call, request)),
+    // A dry run tells whether a column exists and what a table holds in bytes, so it counts as SQL.
     check: (request, caller) =>
-      calls.run({ tool: 'check', caller, signal: request?.signal }, (call) => pipeline.check(call, request)),
-    listTables: (request, caller) => calls.run({ tool: 'list_tables', caller, signal: request?.signal }, listTables),
+      calls.run({ ...origin('execute_sql', request, caller), tool: 'check' }, (call) => pipeline.check(call, request)),
+    listTables: (request, caller) => calls.run(origin('list_tables', request, caller), listTables),
     getTableInfo: (request, caller) =>
-      calls.run({ tool: 'get_table_info', caller, signal: request?.signal }, (call) =>
-        getTableInfo(call, String(request?.table ?? '')),
-      ),
+      calls.run(origin('get_table_info', request, caller), (call) => getTableInfo(call, String(request?.table ?? ''))),
     listMeasures: (request, caller) => runSemantic(workings, 'list_measures', request, caller),
     queryMeasures: (request, caller) => runSemantic(workings, 'query_measures', request, caller),
     close: () => calls.close(),
   }
   workingsByGuard.set(guard, workings)
   return guard
+}
+
+function origin(tool: string, request: { signal?: AbortSignal } | undefined, caller: Caller | undefined): CallOrigin {
+  return { tool, needs: tool, caller, signal: request?.signal }
 }
 
 function runSemantic<R>(

@@ -1,4 +1,4 @@
-import type { Rules } from '../core/policy.js'
+import type { CallerPolicy } from '../core/policy.js'
 import type { Pipeline } from '../guard/pipeline.js'
 import { refusal } from '../guard/refusals.js'
 import { loadRegistry } from '../measures/load.js'
@@ -10,8 +10,8 @@ import type { Tool } from './tool.js'
 export interface SemanticTools {
   list_measures: Tool
   query_measures: Tool
-  /** Those to offer a model. `rules` are the caller's, where the tools are made for one caller. */
-  offered(rules?: Rules): Tool[]
+  /** Those to offer a model. `policy` is the caller's, where the tools are made for one caller. */
+  offered(policy?: CallerPolicy): Tool[]
 }
 
 export async function loadSemanticTools(pipeline: Pipeline, file: string): Promise<SemanticTools> {
@@ -21,13 +21,13 @@ export async function loadSemanticTools(pipeline: Pipeline, file: string): Promi
     namespace: naming.namespace,
     reader,
     policy,
-    explain: (reason, rules) => refusal(reason, { rules, naming }).error,
+    explain: (reason, own) => refusal(reason, { policy: own, naming }).error,
   })
   const { list, query } = measureTools(pipeline, registry)
   const measures = registry.views.length > 0 ? [list, query] : []
   return {
     list_measures: list,
     query_measures: query,
-    offered: (rules) => [...measures, ...templateTools(pipeline, registry, rules)],
+    offered: (policy) => [...measures, ...templateTools(pipeline, registry, policy)],
   }
 }

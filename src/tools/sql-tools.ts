@@ -1,8 +1,8 @@
 import * as z from 'zod'
 import { type Name, sameName } from '../core/names.js'
-import { allRules, type Rules } from '../core/policy.js'
-import { getTableInfo, listTables } from '../guard/catalog.js'
+import { allowedNames, type CallerPolicy, offersTool } from '../core/policy.js'
 import { PRODUCT_NAMES } from '../guard/identify.js'
+import { getTableInfo, listTables } from '../guard/listings.js'
 import type { Pipeline } from '../guard/pipeline.js'
 import type { Source } from '../guard/source.js'
 import { formatBytes, formatDuration } from '../text/units.js'
@@ -14,12 +14,12 @@ const sqlInput = z.object({ sql: z.string().describe('One SELECT statement') })
 const tableInput = z.object({ table: z.string().describe('A name from list_tables') })
 const noInput = z.object({})
 
-/** `rules` are the caller's, where the tools are made for one caller. */
-export function sqlTools(pipeline: Pipeline, rules?: Rules): Tool[] {
+/** `policy` is the caller's, where the tools are made for one caller. */
+export function sqlTools(pipeline: Pipeline, policy?: CallerPolicy): Tool[] {
   return [
     defineTool(pipeline, {
       name: 'execute_sql',
-      description: describeSql(pipeline.source, rules),
+      description: describeSql(pipeline.source, policy),
       input: sqlInput,
       work: (call, { sql }) => pipeline.query(call, { sql }),
     }),
@@ -38,13 +38,15 @@ export function sqlTools(pipeline: Pipeline, rules?: Rules): Tool[] {
   ]
 }
 
-function describeSql({ naming, policy }: Source, rules: Rules | undefined): string {
-  const { limits, budgets } = rules ?? policy.base
+function describeSql({ naming, policy }: Source, own: CallerPolicy | undefined): string {
+  const shown = own ?? policy.forGroups()
+  const { limits, budgets } = shown
   // A description that every caller sees names only what every caller may read.
-  const audience = rules ? [rules] : allRules(policy)
-  const isForAll = (table: Name): boolean =>
-    audience.every(({ tables }) => tables.some((name) => sameName(name, table)))
-  const tables = (rules ?? policy.base).tables.filter(isForAll).map((name) => naming.display(name))
+  const audience = (own ? [own] : policy.narrowest).map(allowedNames)
+  const isForAll = (table: Name): boolean => audience.every((names) => names.some((name) => sameName(name, table)))
+  const tables = allowedNames(shown)
+    .filter(isForAll)
+    .map((name) => naming.display(name))
   const hasScanLimit = limits.scanBytes !== undefined || budgets.some(({ limit }) => limit.scanBytes !== undefined)
   const bounds = [
     `${limits.rows} rows`,
@@ -56,7 +58,7 @@ function describeSql({ naming, policy }: Source, rules: Rules | undefined): stri
     `Runs one read-only query in ${PRODUCT_NAMES[naming.dialect]} SQL.`,
     tables.length > 0 && tables.length <= MOST_TABLES_NAMED
       ? `Tables: ${tables.join(', ')}.`
-      : 'See list_tables first.',
+      : offersTool(shown, 'list_tables') && 'See list_tables first.',
     `Limits: ${bounds.join(', ')}.`,
     hasScanLimit && 'Name only the columns you need; LIMIT does not reduce the scan.',
     budgets.length > 0 && 'Each query spends from a budget; usage shows what is left.',

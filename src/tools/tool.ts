@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import type { Rules } from '../core/policy.js'
+import type { CallerPolicy } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import { failure, type Result } from '../core/result.js'
 import type { Call } from '../guard/call.js'
@@ -28,14 +28,16 @@ interface ToolDefinition<Input extends z.ZodObject> {
   name: string
   description: string
   input: Input
+  /** The tool that the caller's policy must offer, or `null` for none. Default: this one. */
+  needs?: string | null
   /** What one caller may send, where that differs from the `input` that is shown. */
-  inputFor?(rules: Rules): Input
+  inputFor?(policy: CallerPolicy): Input
   work(call: Call, args: z.output<Input>): Promise<Result>
 }
 
 export function defineTool<Input extends z.ZodObject>(
   { calls }: Pipeline,
-  { name, description, input, inputFor, work }: ToolDefinition<Input>,
+  { name, description, input, needs = name, inputFor, work }: ToolDefinition<Input>,
 ): Tool {
   return {
     name,
@@ -52,8 +54,8 @@ export function defineTool<Input extends z.ZodObject>(
           failure('not_authorized', error, 'Ask the user to sign in again.'),
         )
       }
-      return calls.run({ tool, caller, signal }, async (call) => {
-        const parsed = (inputFor?.(call.rules) ?? input).safeParse(args ?? {})
+      return calls.run({ tool, needs: needs ?? undefined, caller, signal }, async (call) => {
+        const parsed = (inputFor?.(call.policy) ?? input).safeParse(args ?? {})
         if (parsed.success) return work(call, parsed.data)
         const faults = parsed.error.issues.map(
           ({ path, message }) => `${z.core.toDotPath(path) || 'arguments'}: ${message}`,

@@ -1,17 +1,23 @@
 import { ConfigError } from '../core/errors.js'
-import { rulesFor } from '../core/policy.js'
+import { BUILT_IN_TOOLS, type CallerPolicy, offersTool } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import type { Result } from '../core/result.js'
-import { BUILT_IN_TOOLS } from '../measures/tool-names.js'
 import { type Guard, workingsOf } from './guard.js'
 import { sqlTools } from './sql-tools.js'
 import type { Tool } from './tool.js'
 
-/** Every tool of a guard. Given `describedFor`, the descriptions show that caller's tables and limits. */
+/** The tools to offer: those that some caller may use. Given `describedFor`, that caller's, with their tables and limits. */
 export function toolsOf(guard: Guard, describedFor?: Caller): Tool[] {
+  const { policy, families } = workingsOf(guard).pipeline.source
+  const own = describedFor && families.policyFor(describedFor.groups)
+  const audience = own ? [own] : policy.widest
+  return everyTool(guard, own).filter(({ name }) => audience.some((one) => offersTool(one, name)))
+}
+
+/** Also those that the policy withholds, so that a call of one is refused and audited like any other. */
+export function everyTool(guard: Guard, own?: CallerPolicy): Tool[] {
   const { pipeline, semantic } = workingsOf(guard)
-  const rules = describedFor && rulesFor(pipeline.source.policy, describedFor.groups)
-  return [...sqlTools(pipeline, rules), ...(semantic?.offered(rules) ?? [])]
+  return [...sqlTools(pipeline, own), ...(semantic?.offered(own) ?? [])]
 }
 
 /**

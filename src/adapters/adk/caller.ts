@@ -31,11 +31,11 @@ const noInput = z.object({})
 /** Does `work` about a call of a tool that is not Queryward's, and writes that call's audit line. */
 export function onForeignCall(
   pipeline: Pipeline,
-  origin: CallerOptions & { name: string; context: Context; signal?: AbortSignal },
+  origin: CallerOptions & { name: string; needs?: string; context: Context; signal?: AbortSignal },
   work: (call: Call) => Promise<Result>,
 ): Promise<Result> {
-  const { name, context, signal } = origin
+  const { name, needs = null, context, signal } = origin
   auditedCalls.add(context)
-  const tool = defineTool(pipeline, { name, description: '', input: noInput, work })
+  const tool = defineTool(pipeline, { name, description: '', input: noInput, needs, work })
   return tool.run({}, { caller: () => callerOf(context, origin), unverified: idsOf(context), signal })
 }

@@ -3,8 +3,9 @@ import { type Name, sameName } from '../../core/names.js'
 import { denialsOn } from '../../core/policy.js'
 import { type CheckResult, type Failure, failure } from '../../core/result.js'
 import type { Call } from '../../guard/call.js'
-import { clearTable } from '../../guard/catalog.js'
+import { clearTable } from '../../guard/listings.js'
 import type { Pipeline } from '../../guard/pipeline.js'
+import { refuse } from '../../guard/refusals.js'
 import type { ForeignArguments } from './foreign-arguments.js'
 
 export async function checkStatement(
@@ -46,12 +47,13 @@ function namesIn({ tables, listings }: Facts): Name[] {
   return [...tables.map(({ name }) => name), ...listings].map(({ parts }) => parts)
 }
 
-export async function checkTableInfo(pipeline: Pipeline, call: Call, args: ForeignArguments): Promise<CheckResult> {
+export async function checkTableInfo(call: Call, args: ForeignArguments): Promise<CheckResult> {
   const name = await clearTable(call, tableIn(args))
   if ('status' in name) return name
   // The tool would list the denied columns too, and its answer does not pass through the guard.
-  if (denialsOn(call.rules.denyColumns, name.parts).length === 0) return allowed(call)
-  return pipeline.refuse(call, { kind: 'wide use', table: name.parts, construct: call.tool })
+  const [denial] = denialsOn(call.policy.denyColumns, name.parts)
+  if (!denial) return allowed(call)
+  return refuse(call, { kind: 'wide use', table: name.parts, construct: call.tool, rule: denial.origin.rule })
 }
 
 /** The empty text, which is no name, unless the arguments name one table beyond doubt. */

@@ -43,7 +43,7 @@ export function sqlGuardCallback(guard: Guard, options: SqlGuardOptions = {}): S
   async function check(call: Call, tool: BaseTool, args: Arguments, context: Context): Promise<CheckResult> {
     const given = new ForeignArguments(tool, args)
     const result = TABLE_INFO_TOOL.test(tool.name)
-      ? await checkTableInfo(pipeline, call, given)
+      ? await checkTableInfo(call, given)
       : await checkStatement(pipeline, call, given, { argument, isAboutToRun: await runsNow(tool, args, context) })
     if (call.sql !== undefined) trace(context, call, result)
     if (!isFailure(result)) given.lock(argument)
@@ -54,7 +54,8 @@ export function sqlGuardCallback(guard: Guard, options: SqlGuardOptions = {}): S
     if (tool instanceof GuardedTool || !isGuarded(tool.name)) return undefined
     const earlier = passed.get(context)
     if (earlier?.guard === guard && earlier.args === args && earlier.argument === argument) return undefined
-    const origin = { name: tool.name, context, caller, signal: context.abortSignal }
+    const needs = TABLE_INFO_TOOL.test(tool.name) ? 'get_table_info' : 'execute_sql'
+    const origin = { name: tool.name, needs, context, caller, signal: context.abortSignal }
     const result = await onForeignCall(pipeline, origin, (call) => check(call, tool, args, context))
     if (isFailure(result)) return shaped(result, options.refusalShape)
     passed.set(context, { guard, args, argument })

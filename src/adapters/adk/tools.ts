@@ -57,7 +57,7 @@ class Toolset {
 
   /** The tool as this request's caller may know it, if at all. The host is asked once for each request. */
   async describedFor(tool: Tool, request: LlmRequest, context: Context): Promise<Tool | undefined> {
-    if (workingsOf(this.guard).pipeline.source.policy.groups.size === 0) return tool
+    if (workingsOf(this.guard).pipeline.source.policy.groupNames.length === 0) return tool
     const tools =
       this.#toolsByRequest.get(request) ??
       callerOf(context, this.options)

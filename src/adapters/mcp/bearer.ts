@@ -1,6 +1,5 @@
-import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose'
+import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose'
 import { ConfigError } from '../../core/errors.js'
-import type { Caller } from '../../core/request.js'
 import { isSafeForTokens } from '../../text/addresses.js'
 
 export interface BearerOptions {
@@ -8,18 +7,16 @@ export interface BearerOptions {
   audience: string
   /** Default: from the issuer's metadata. */
   jwksUrl?: string
-  userClaim: string
-  groupsClaim: string
 }
 
 /** Public-key signatures only: never `none`, and never a shared secret. */
 const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA', 'Ed25519']
 const DISCOVERY_WAIT_MS = 5000
 
-/** The user that a token vouches for, or `undefined`. It rejects when the issuer's keys cannot be had. */
-export type BearerVerifier = (token: string) => Promise<Pick<Caller, 'user' | 'groups'> | undefined>
+/** The claims of a valid token, or `undefined`. It rejects when the issuer's keys cannot be had. */
+export type BearerVerifier = (token: string) => Promise<JWTPayload | undefined>
 
-export function bearerVerifier({ issuer, audience, jwksUrl, userClaim, groupsClaim }: BearerOptions): BearerVerifier {
+export function bearerVerifier({ issuer, audience, jwksUrl }: BearerOptions): BearerVerifier {
   if (![issuer, jwksUrl ?? issuer].every(isSafeForTokens)) {
     throw new ConfigError('--issuer and --jwks-url must be https URLs (plain http is for loopback only)')
   }
@@ -37,9 +34,7 @@ export function bearerVerifier({ issuer, audience, jwksUrl, userClaim, groupsCla
         algorithms: ALGORITHMS,
         requiredClaims: ['exp'],
       })
-      const user = payload[userClaim]
-      const groups = [payload[groupsClaim]].flat().filter((group) => typeof group === 'string')
-      return typeof user === 'string' && user ? { user, groups } : undefined
+      return payload
     } catch (error) {
       if (isTokensFault(error)) return undefined
       throw error

@@ -2,11 +2,12 @@ import type { IncomingMessage } from 'node:http'
 import { ConfigError } from '../../core/errors.js'
 import type { Caller } from '../../core/request.js'
 import { type BearerOptions, bearerVerifier } from './bearer.js'
+import { type ClaimNames, type GroupUse, identityIn } from './claims.js'
 
 export interface CallerOptions {
   /** From the command line. With authentication, only its session and agent are used. */
   fixed: Caller
-  bearer?: BearerOptions
+  bearer?: BearerOptions & ClaimNames
   /** Headers that a proxy in front sets, and removes from what clients send. */
   trustedProxy?: { userHeader: string; groupsHeader?: string }
   /** Holds the user's warehouse token. */
@@ -17,7 +18,8 @@ export interface CallerOptions {
 /** Who sent a request, or `undefined` if it is not authenticated. It rejects when that cannot be told now. */
 export type CallerReader = (request: IncomingMessage) => Promise<Caller | undefined>
 
-export function callerReader({ fixed, bearer, trustedProxy, tokenHeader, sessionHeader }: CallerOptions): CallerReader {
+export function callerReader(options: CallerOptions, groupUse: GroupUse): CallerReader {
+  const { fixed, bearer, trustedProxy, tokenHeader, sessionHeader } = options
   if (tokenHeader?.toLowerCase() === 'authorization') {
     throw new ConfigError(
       '--token-header cannot be Authorization: a token for this server is never sent to a warehouse',
@@ -34,8 +36,10 @@ export function callerReader({ fixed, bearer, trustedProxy, tokenHeader, session
     const ownToken = /^Bearer +(\S+)$/i.exec(header('authorization') ?? '')?.[1]
 
     let identity: Caller | undefined = fixed
-    if (verify) identity = ownToken ? await verify(ownToken) : undefined
-    else if (trustedProxy) {
+    if (verify) {
+      const claims = ownToken ? await verify(ownToken) : undefined
+      identity = claims && identityIn(claims, bearer, groupUse)
+    } else if (trustedProxy) {
       const user = header(trustedProxy.userHeader)
       const groups = header(trustedProxy.groupsHeader)?.split(',')
       // Having no group is not the safe side: a group may narrow the policy.

@@ -13,6 +13,7 @@ import {
 import { ConfigError, messageOf } from '../../core/errors.js'
 import type { Caller, QueryRequest } from '../../core/request.js'
 import { isLoopback } from '../../text/addresses.js'
+import { LostGroups } from './claims.js'
 import { type CallerOptions, callerReader } from './http-caller.js'
 import { HttpFault, readJsonBody, sendJson } from './http-json.js'
 import { LegacyCancellations } from './legacy-cancel.js'
@@ -60,7 +61,9 @@ export async function serveOverHttp(service: Service, options: HttpOptions, stop
 }
 
 function router(service: Service, options: HttpOptions, resourceUrl: () => string): RequestListener {
-  const readCaller = callerReader(options)
+  const { groupUse } = service
+  const readCaller = callerReader(options, groupUse)
+  const told = new Set<string>()
   const cancellations = new LegacyCancellations()
   const mcp = toNodeHandler(createMcpHandler(({ authInfo }) => service.serverFor(authInfo?.extra?.caller as Caller)))
   const ownNames = options.publicUrl ? [new URL(options.publicUrl).hostname] : []
@@ -68,16 +71,35 @@ function router(service: Service, options: HttpOptions, resourceUrl: () => strin
   const hosts = [...ownNames, ...options.allowedHosts]
   const origins = [...hosts, ...options.allowedOrigins]
 
+  function tellOnce(message: string): void {
+    if (!told.has(message)) options.onFault(message)
+    told.add(message)
+  }
+
+  function challenge(request: IncomingMessage, message: string): HttpFault {
+    const metadata = getOAuthProtectedResourceMetadataUrl(new URL(resourceUrl()))
+    const error = request.headers.authorization ? 'error="invalid_token", ' : ''
+    return new HttpFault(401, message, { 'www-authenticate': `Bearer ${error}resource_metadata="${metadata}"` })
+  }
+
   async function authenticate(request: IncomingMessage): Promise<Caller> {
     const caller = await readCaller(request).catch((error: unknown) => {
+      if (error instanceof LostGroups) {
+        tellOnce(`a token was refused, since the policy depends on groups. ${error.message}`)
+        throw challenge(request, error.message)
+      }
       options.onFault(`a token could not be verified: ${messageOf(error)}`)
       throw new HttpFault(503, "The issuer's keys cannot be fetched, so no token can be verified.")
     })
-    if (caller) return caller
-    if (!options.bearer) throw new HttpFault(401, 'The proxy did not say who is calling.')
-    const metadata = getOAuthProtectedResourceMetadataUrl(new URL(resourceUrl()))
-    const challenge = `Bearer ${request.headers.authorization ? 'error="invalid_token", ' : ''}resource_metadata="${metadata}"`
-    throw new HttpFault(401, 'A valid bearer token for this server is needed.', { 'www-authenticate': challenge })
+    if (!caller && !options.bearer) throw new HttpFault(401, 'The proxy did not say who is calling.')
+    if (!caller) throw challenge(request, 'A valid bearer token for this server is needed.')
+    if (!caller.groups && groupUse !== 'none' && (options.bearer || options.trustedProxy)) {
+      const flag = options.bearer ? '--groups-claim' : '--trusted-proxy-groups'
+      tellOnce(
+        `warning: a request named no groups, so its user counts as being in none. If that is wrong, see ${flag}.`,
+      )
+    }
+    return caller
   }
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -1,10 +1,12 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server'
-import { allRules } from '../../core/policy.js'
 import type { Caller, QueryRequest } from '../../core/request.js'
 import { failure, isFailure, type Result } from '../../core/result.js'
+import type { Source } from '../../guard/source.js'
+import { groupsCanRestrict } from '../../policy/group-effects.js'
 import { type Guard, workingsOf } from '../../tools/guard.js'
 import type { Tool } from '../../tools/tool.js'
-import { toolsOf } from '../../tools/toolset.js'
+import { everyTool, toolsOf } from '../../tools/toolset.js'
+import type { GroupUse } from './claims.js'
 import { listingOf } from './listing.js'
 import { CallQueue } from './queue.js'
 
@@ -26,13 +28,23 @@ export class Service {
     private readonly guards: ReadonlyMap<string, Guard>,
     private readonly options: ServiceOptions,
   ) {
-    this.#tools = this.#toolsFor(undefined)
+    this.#tools = new Map([...guards].map(([source, guard]) => [source, everyTool(guard)]))
     this.#queue = new CallQueue(options.concurrency, options.queue)
   }
 
+  get #sources(): Source[] {
+    return Array.from(this.guards.values(), (guard) => workingsOf(guard).pipeline.source)
+  }
+
   get hasSessionBudget(): boolean {
-    const rules = [...this.guards.values()].flatMap((guard) => allRules(workingsOf(guard).pipeline.source.policy))
-    return rules.some(({ budgets }) => budgets.some(({ per }) => per === 'session'))
+    return this.#sources
+      .flatMap(({ policy }) => policy.widest)
+      .some(({ budgets }) => budgets.some(({ per }) => per === 'session'))
+  }
+
+  get groupUse(): GroupUse {
+    if (this.#sources.some(({ policy, naming }) => groupsCanRestrict(policy, naming))) return 'restrictions'
+    return this.#sources.some(({ policy }) => policy.groupNames.length > 0) ? 'grants' : 'none'
   }
 
   /** An MCP server for one connection or one request. The caller is fixed here, where no message can change it. */
@@ -100,7 +112,7 @@ export class Service {
     return typeof name === 'string' ? name : ''
   }
 
-  #toolsFor(caller: Caller | undefined): Map<string, Tool[]> {
+  #toolsFor(caller: Caller): Map<string, Tool[]> {
     return new Map([...this.guards].map(([source, guard]) => [source, toolsOf(guard, caller)]))
   }
 }

@@ -2,8 +2,9 @@ import { pipeline } from 'node:stream/promises'
 import { Leaders } from '../../audit/leaders.js'
 import type { AuditLine } from '../../audit/line.js'
 import { formatTime } from '../../audit/period.js'
+import { printable } from '../../text/operator.js'
 import { counted, formatBytes, formatDuration } from '../../text/units.js'
-import { printable, styled } from '../terminal.js'
+import { styled } from '../terminal.js'
 
 export type Batches = AsyncIterable<AuditLine[]>
 

@@ -6,7 +6,7 @@ import { Peaks } from '../../budget/peaks.js'
 import type { ConfigFile } from '../../config/config-file.js'
 import type { Budget } from '../../core/budget.js'
 import { ConfigError, messageOf } from '../../core/errors.js'
-import { printable } from '../terminal.js'
+import { printable } from '../../text/operator.js'
 import type { Batches } from './print-calls.js'
 
 export async function writeReport(

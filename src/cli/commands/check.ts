@@ -8,6 +8,7 @@ import { addStatementFlags } from './query.js'
 interface CheckFlags extends SourceFlags, StatementFlags {
   dialect?: Dialect
   allow?: string[]
+  denyTable?: string[]
   denyColumn?: string[]
   allowFunction?: string[]
 }
@@ -21,8 +22,11 @@ export function addCheck(program: Command): void {
         .conflicts(['config', 'source', 'data']),
     )
     .option('--allow <pattern>', 'an allowed table, such as shop.orders or "shop.*"; repeatable', repeatable)
+    .option('--deny-table <pattern>', 'a table that --allow does not admit after all; repeatable', repeatable)
     .option('--deny-column <name>', 'such as shop.customers.email; repeatable', repeatable)
     .option('--allow-function <name>', 'a function beyond the safe built-ins; repeatable', repeatable)
+  // The flag nearest to a mistyped `--disallow` is `--allow`.
+  command.showSuggestionAfterError(false)
   addExamples(
     command,
     'queryward check "SELECT brand FROM sales" --data sales.csv',
@@ -33,13 +37,18 @@ export function addCheck(program: Command): void {
 async function check(sql: string | undefined, flags: CheckFlags): Promise<void> {
   const { answerStatements, checkUsage } = await import('../statements.js')
   checkUsage(sql, flags)
-  const policy = { tables: flags.allow, denyColumns: flags.denyColumn, functions: flags.allowFunction }
+  const policy = {
+    tables: flags.allow,
+    denyTables: flags.denyTable,
+    denyColumns: flags.denyColumn,
+    functions: flags.allowFunction,
+  }
   if (flags.dialect) {
     const { offlineChecker } = await import('../../guard/offline.js')
     return answerStatements(sql, flags, await offlineChecker(flags.dialect, policy))
   }
   if (Object.values(policy).some(Boolean)) {
-    throw new ConfigError('--allow, --deny-column and --allow-function go with --dialect')
+    throw new ConfigError('--allow, --deny-table, --deny-column and --allow-function go with --dialect')
   }
   const { openGuard, using } = await import('../open.js')
   const caller = callerOf(flags)

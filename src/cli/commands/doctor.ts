@@ -10,7 +10,8 @@ export function addDoctor(program: Command): void {
     .summary('test whether the identity could write, or read outside the policy')
     .description(
       'Checks that each allowed table exists, and asks the database what this identity could do without the guard. ' +
-        'It writes nothing. The exit status is 1 if a table or a denied column is missing, or the identity could write.',
+        'It writes nothing. The exit status is 1 if a table or a denied column is missing, an allowed table bypasses ' +
+        'row-level security, or the identity could write.',
     )
   addExamples(addSourceFlags(command), 'queryward doctor --source shop').action(doctor)
 }
@@ -21,13 +22,16 @@ async function doctor(flags: SourceFlags): Promise<void> {
   const { diagnose } = await import('../../guard/diagnosis.js')
   const { workingsOf } = await import('../../tools/guard.js')
   await using(await openGuard(flags, { isForDiagnosis: true }), async (guard) => {
-    const { calls, denialCheck } = workingsOf(guard).pipeline
-    const found = await calls.run({ tool: 'doctor', caller: callerOf(flags) }, (call) => diagnose(call, denialCheck))
+    const { calls } = workingsOf(guard).pipeline
+    const found = await calls.run({ tool: 'doctor', caller: callerOf(flags) }, diagnose)
     if (isFailure(found)) return report(found, flags)
     if (flags.json) printJson(found)
     else console.log(formatDiagnosis(found))
     const isUnwell =
-      found.canWrite === true || found.policyFaults.length > 0 || found.tables.some(({ exists }) => !exists)
+      found.canWrite === true ||
+      found.policyFaults.length > 0 ||
+      Boolean(found.rowSecurityGaps?.length) ||
+      found.tables.some(({ exists }) => !exists)
     process.exitCode = isUnwell ? EXIT.blocked : EXIT.ok
   })
 }

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import type { MeasureQuestion } from '../../measures/question.js'
+import { printable } from '../../text/operator.js'
 import { addExamples, addSourceFlags, callerOf, repeatable, type SourceFlags, wholeNumber } from '../flags.js'
-import { printable } from '../terminal.js'
 
 type Filter = NonNullable<MeasureQuestion['filters']>[number]
 

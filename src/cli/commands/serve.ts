@@ -32,7 +32,10 @@ export function addServe(program: Command): void {
     .option('--audience <name>', 'the audience that a token must have')
     .option('--jwks-url <url>', "the issuer's keys (default: from its metadata)")
     .option('--user-claim <name>', 'the claim that names the user (default: sub)')
-    .option('--groups-claim <name>', 'the claim that lists the groups (default: groups)')
+    .option(
+      '--groups-claim <name>',
+      'the claim that lists the groups, or a path such as realm_access.roles (default: groups)',
+    )
     .addOption(
       new Option('--trusted-proxy-user <header>', 'believe this header; only a proxy may reach the port').conflicts([
         'issuer',

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
+import { printable } from '../../text/operator.js'
 import { addExamples, addSourceFlags, callerOf, type SourceFlags } from '../flags.js'
-import { printable } from '../terminal.js'
 
 export function addTables(program: Command): void {
   const command = program

@@ -30,11 +30,17 @@ export function configText(
       ? ['  # A view that is named here may read any table. Review each one before you list it.']
       : []),
     ...views.map((view) => `  # - ${scalar(view)}`),
+    '# Tables that nobody may read, whatever else allows them.',
+    '# denyTables: []',
     personalColumns.length > 0
       ? '# By their names, these may be personal. Uncomment those that no query may touch.'
       : '# Columns that no query may touch, each as table.column.',
     '# denyColumns:',
     ...personalColumns.map((column) => `#   - ${scalar(column)}`),
+    "# Rules go by the caller's groups. Grants add up, and restrictions win. `queryward policy` shows the result.",
+    '# rules:',
+    '# - { name: finance, for: [finance], tables: ["billing.*"] }',
+    '# - { name: privacy, unless: [privacy-office], denyColumns: ["*.email"] }',
     'limits:',
     '  rows: 200',
     '  timeout: 60s',

@@ -11,12 +11,13 @@ import { isFailure } from '../../core/result.js'
 import type { Call } from '../../guard/call.js'
 import { identify } from '../../guard/identify.js'
 import { displayIdentifier } from '../../sql/names.js'
+import { printable } from '../../text/operator.js'
 import { counted } from '../../text/units.js'
 import { workingsOf } from '../../tools/guard.js'
 import { callerOf, DEFAULT_CONFIG, givenFlags, type SourceFlags } from '../flags.js'
 import { dataEntry, using } from '../open.js'
 import { report } from '../print-result.js'
-import { printable, printJson, withProgress } from '../terminal.js'
+import { printJson, withProgress } from '../terminal.js'
 import { configText, type Survey } from './config-text.js'
 import { looksPersonal } from './personal-columns.js'
 
@@ -93,8 +94,10 @@ async function survey(call: Call, schema: string | undefined): Promise<Survey & 
   const { engine, naming } = call.source
   const schemas = schema === undefined ? undefined : [naming.resolve([schema, '*']).parts.slice(0, -1)]
   const found: Survey = { tables: [], views: [], personalColumns: [] }
-  for (const { name, kind } of await engine.listTables(schemas, call)) {
-    const { parts } = naming.resolve(name)
+  for (const { name, kind, partitionOf } of await engine.listTables(schemas, call)) {
+    const { parts, kind: nameKind } = naming.resolve(name)
+    // A partition's rows are read through its parent, and a warehouse's internal tables are not for agents.
+    if (partitionOf || nameKind !== 'table') continue
     if (schemas && parts.at(-2) !== schemas[0]?.at(-1)) continue
     found[kind === 'view' ? 'views' : 'tables'].push(naming.display(parts))
     const info = await engine.describeTable(parts, call).catch((error: unknown) => {

@@ -1,4 +1,4 @@
-import type { EngineCall, TableInfo, TableSummary, ViewDefinition } from '../../core/engine.js'
+import type { EngineCall, TableDefinition, TableInfo, TableSummary } from '../../core/engine.js'
 import type { Name } from '../../core/names.js'
 import type { Api } from './api.js'
 import { nameOf } from './dry-run.js'
@@ -31,14 +31,15 @@ export class Catalog {
     private readonly project: string,
   ) {}
 
-  async views(names: readonly Name[], call: EngineCall): Promise<ViewDefinition[]> {
-    const found = await inParallel(names, async (name): Promise<ViewDefinition[]> => {
-      const table = name.at(-1)?.endsWith('*') ? undefined : await this.#table(name, [404], call)
-      if (!table || kindOf(table) !== 'view') return []
+  definitions(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]> {
+    return inParallel(names, async (name) => {
+      const table = name.at(-1)?.endsWith('*') ? undefined : await this.#table(name, [400, 404], call)
+      if (!table) return undefined
+      const columns = (table.schema?.fields ?? []).map(columnOf)
+      if (kindOf(table) !== 'view') return { name, columns }
       const sql = table.view?.useLegacySql ? undefined : (table.view ?? table.materializedView)?.query
-      return [{ name, sql: sql || null, namespace: { catalog: name[0] } }]
+      return { name, columns, view: { sql: sql || null, namespace: { catalog: name[0] } } }
     })
-    return found.flat()
   }
 
   async describeTable(name: Name, call: EngineCall): Promise<TableInfo | undefined> {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type {
+  AllowedTable,
   DryRun,
   Engine,
   EngineCall,
@@ -9,9 +10,9 @@ import type {
   Privileges,
   Reads,
   Statement,
+  TableDefinition,
   TableInfo,
   TableSummary,
-  ViewDefinition,
 } from '../../core/engine.js'
 import type { Name, Namespace } from '../../core/names.js'
 import { withRetries } from '../retry.js'
@@ -19,7 +20,7 @@ import { Api } from './api.js'
 import { Catalog } from './catalog.js'
 import { readDryRun } from './dry-run.js'
 import { dryRunError } from './errors.js'
-import type { Settings } from './options.js'
+import { DEFAULT_SCAN_BYTES, type Settings } from './options.js'
 import { encodeParameters, type Parameters, planWithTypes } from './parameters.js'
 import { findPrivileges } from './privileges.js'
 import { type JobRequest, QueryJob } from './query-job.js'
@@ -39,7 +40,7 @@ const CANCEL_WAIT_MS = 500
 export class BigQueryEngine implements Engine {
   readonly dialect = 'bigquery'
   readonly alwaysDryRun = true
-  readonly defaultScanBytes = 2 * 2 ** 30
+  readonly defaultScanBytes = DEFAULT_SCAN_BYTES
   readonly namespace: Namespace
   readonly credential?: 'token'
   readonly #api: Api
@@ -77,8 +78,8 @@ export class BigQueryEngine implements Engine {
     })
   }
 
-  views(names: readonly Name[], call: EngineCall): Promise<ViewDefinition[]> {
-    return this.#catalog.views(names, call)
+  definitions(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]> {
+    return this.#catalog.definitions(names, call)
   }
 
   listTables(schemas: readonly Name[] | undefined, call: EngineCall): Promise<TableSummary[]> {
@@ -93,7 +94,7 @@ export class BigQueryEngine implements Engine {
     return this.#catalog.describeTable(name, call)
   }
 
-  async privileges(allowedTables: readonly Name[], call: EngineCall): Promise<Privileges> {
+  async privileges(allowedTables: readonly AllowedTable[], call: EngineCall): Promise<Privileges> {
     const job = await this.#plan('SELECT 1', {}, call)
     const identity = job.user_email ?? job.principal_subject ?? 'unknown'
     const probe = { api: this.#api, catalog: this.#catalog, project: this.settings.project, identity }

@@ -2,6 +2,8 @@ import * as z from 'zod'
 import { isSafeForTokens } from '../../text/addresses.js'
 import { strict } from '../../text/validate.js'
 
+export const DEFAULT_SCAN_BYTES = 2 * 2 ** 30
+
 /** A job takes 64 labels, and Queryward adds up to two. */
 const MAX_LABELS = 62
 const LABEL_RULE = 'at most 63 lower-case letters, digits, "_" and "-"'

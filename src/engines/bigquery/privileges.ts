@@ -1,4 +1,4 @@
-import type { EngineCall, Privileges, TableSummary } from '../../core/engine.js'
+import type { AllowedTable, EngineCall, Privileges, TableSummary } from '../../core/engine.js'
 import { EngineError } from '../../core/errors.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 import { quoteIdentifier } from '../../sql/names.js'
@@ -24,7 +24,12 @@ const WRITES = ['updateData', 'update', 'delete', 'setIamPolicy'].map((action) =
 const MOST_TABLES_TESTED = 500
 
 /** A role on a project or a dataset shows on each of its tables, so testing the tables finds those too. */
-export async function findPrivileges(probe: Probe, allowed: readonly Name[], call: EngineCall): Promise<Privileges> {
+export async function findPrivileges(
+  probe: Probe,
+  allowedTables: readonly AllowedTable[],
+  call: EngineCall,
+): Promise<Privileges> {
+  const allowed = allowedTables.map(({ name }) => name)
   const { tables, gaps } = await survey(probe, allowed, call)
   const names = distinctNames([...allowed, ...tables.map(({ name }) => name)])
   const tested = await inParallel(names.slice(0, MOST_TABLES_TESTED), async (name) => ({
@@ -48,7 +53,7 @@ export async function findPrivileges(probe: Probe, allowed: readonly Name[], cal
     canWrite: writes.length > 0 || (gaps.length ? 'unknown' : false),
     evidence: writes.length ? writes : [...gaps, scope],
     readableTables: gaps.length && !readsOutside ? 'unknown' : readable,
-    leastPrivilege: leastPrivilege(probe.project, allowed, tables),
+    leastPrivilege: leastPrivilege(probe.project, allowedTables, tables),
   }
 }
 
@@ -76,7 +81,7 @@ function unlessInterrupted(error: unknown): undefined {
   throw error
 }
 
-function leastPrivilege(project: string, allowed: readonly Name[], known: readonly TableSummary[]): string[] {
+function leastPrivilege(project: string, allowed: readonly AllowedTable[], known: readonly TableSummary[]): string[] {
   const [domain, id] = project.includes(':') ? project.split(':') : [undefined, project]
   const member = `serviceAccount:queryward@${domain ? `${id}.${domain}` : id}.iam.gserviceaccount.com`
   const views = new Set(known.filter(({ kind }) => kind === 'view').map(({ name }) => nameKey(name)))
@@ -85,8 +90,11 @@ function leastPrivilege(project: string, allowed: readonly Name[], known: readon
   return [
     `gcloud iam service-accounts create queryward --project=${project}`,
     `gcloud projects add-iam-policy-binding ${project} --member=${member} --role=roles/bigquery.jobUser`,
-    ...datasetsOf(allowed).map((dataset) => grant('metadataViewer', 'SCHEMA', dataset)),
-    ...allowed.map((name) => grant('dataViewer', views.has(nameKey(name)) ? 'VIEW' : 'TABLE', name)),
+    ...datasetsOf(allowed.map(({ name }) => name)).map((dataset) => grant('metadataViewer', 'SCHEMA', dataset)),
+    ...allowed.flatMap(({ name, columns }) => [
+      ...(columns ? [`-- BigQuery grants whole tables. First put a policy tag on: ${columns.denied.join(', ')}`] : []),
+      grant('dataViewer', views.has(nameKey(name)) ? 'VIEW' : 'TABLE', name),
+    ]),
   ]
 }
 

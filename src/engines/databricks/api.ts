@@ -1,6 +1,7 @@
+import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, type EngineErrorDetail, NOT_RUN } from '../../core/errors.js'
 import { isPassingStatus, type JsonReply, requestJson } from '../http.js'
-import { PassingFault, type TimeLimit, withRetries } from '../retry.js'
+import { PassingFault, withRetries } from '../retry.js'
 import { refusedRequest } from './errors.js'
 import type { Parameter } from './parameters.js'
 

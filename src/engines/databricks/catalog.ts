@@ -1,4 +1,4 @@
-import type { EngineCall, TableInfo, TableSummary, ViewDefinition } from '../../core/engine.js'
+import type { EngineCall, TableDefinition, TableInfo, TableSummary } from '../../core/engine.js'
 import { foldAscii, type Name, type Namespace } from '../../core/names.js'
 import { parseName, quoteName } from '../../sql/names.js'
 import type { Row } from './api.js'
@@ -7,6 +7,7 @@ import { sideBySide, type Warehouse } from './warehouse.js'
 
 interface Description {
   columns: TableInfo['columns']
+  partitionKey: string[]
   /** `Type`, `Comment`, `View Text` and so on. */
   details: ReadonlyMap<string, string>
 }
@@ -28,13 +29,20 @@ export async function describeTable(
 }
 
 /** Asked afresh on each call, as the caller: a view can be redefined at any time. */
-export async function views(warehouse: Warehouse, names: readonly Name[], call: EngineCall): Promise<ViewDefinition[]> {
-  return flatMapInBatches(names, async (name) => {
-    const details = (await describe(warehouse, name, call))?.details
-    if (!details || kindOf(details.get('Type')) !== 'view') return []
+export function definitions(
+  warehouse: Warehouse,
+  names: readonly Name[],
+  call: EngineCall,
+): Promise<(TableDefinition | undefined)[]> {
+  return flatMapInBatches(names, async (name): Promise<[TableDefinition | undefined]> => {
+    const description = await describe(warehouse, name, call)
+    if (!description) return [undefined]
+    const { columns, partitionKey, details } = description
+    if (kindOf(details.get('Type')) !== 'view') return [{ name, columns, partitionKey }]
     // A metric view's text is YAML.
     const sql = details.get('Type') === 'METRIC_VIEW' ? undefined : details.get('View Text')
-    return [{ name, sql: sql ?? null, namespace: viewNamespace(name, details, warehouse.namespace) }]
+    const view = { sql: sql ?? null, namespace: viewNamespace(name, details, warehouse.namespace) }
+    return [{ name, columns, partitionKey, view }]
   })
 }
 
@@ -97,7 +105,22 @@ function readDescription(rows: readonly Row[]): Description {
   }))
   const detailsAt = rows.findIndex(([label, value]) => !value && label?.startsWith('# Detailed'))
   const details = rows.slice(detailsAt < 0 ? columns.length : detailsAt)
-  return { columns, details: new Map(details.flatMap(([label, value]) => (label && value ? [[label, value]] : []))) }
+  return {
+    columns,
+    partitionKey: partitionKeyIn(rows.slice(columns.length, detailsAt < 0 ? undefined : detailsAt), columns),
+    details: new Map(details.flatMap(([label, value]) => (label && value ? [[label, value]] : []))),
+  }
+}
+
+/** `# Partition Information` lists columns. `# Partitioning` lists transforms, as in `Part 0`, `days(born)`. */
+function partitionKeyIn(rows: readonly Row[], columns: Description['columns']): string[] {
+  let isInSection = false
+  const words = rows.flatMap(([label, value]) => {
+    if (!value) isInSection = label?.startsWith('# Partition') ?? false
+    if (!isInSection || !value) return []
+    return /^Part \d+$/.test(label ?? '') ? [value.replaceAll('`', ''), ...value.split(/[(),.`]\s*/)] : [label]
+  })
+  return columns.map(({ name }) => name).filter((name) => words.includes(name))
 }
 
 function kindOf(type: string | undefined): TableSummary['kind'] {

@@ -1,6 +1,7 @@
 import type { DryRun, EngineCall, Statement } from '../../core/engine.js'
 import { foldAscii, type Name, sameName } from '../../core/names.js'
 import { type Token, tokenize } from '../../sql/lexer/tokenize.js'
+import { isBackingTable } from '../../sql/names.js'
 import { failedStatement } from './errors.js'
 import { errorIn, isSamePlan, type ScanSize, scanSizeIn, tablesIn, writeIn, writtenNamesIn } from './plan.js'
 import { sideBySide, type Warehouse } from './warehouse.js'
@@ -35,8 +36,10 @@ export async function dryRun(warehouse: Warehouse, statement: Statement, call: E
     isPlan ? NOTHING_SCANNED : scanSizeOf(query, flatQuery, explain),
     warehouse.namespace.catalog ? undefined : currentCatalog(warehouse, call),
   ])
-  const tables = tablesIn(plan)
   const written = writtenNamesIn(plan).map((name) => name.map(foldAscii))
+  const isWritten = (table: Name): boolean => written.some((name) => name.at(-1) === foldAscii(table.at(-1) ?? ''))
+  // A backing table is how a materialized view is stored. The view itself stands in the plan, and is what is judged.
+  const tables = tablesIn(plan)?.filter((table) => !isBackingTable(table) || isWritten(table))
   return {
     write: writeIn(plan),
     tables: (tables ?? []).map((table) => spelledAsWritten(table, written, implicitCatalog)),

@@ -1,9 +1,9 @@
 import type { Engine, EngineCall, Execution, ResultLimits, Statement } from '../../core/engine.js'
 import { RowCollector } from '../../core/row-collector.js'
 import { tokenize } from '../../sql/lexer/tokenize.js'
-import { describeTable, listTables, views } from './catalog.js'
+import { definitions, describeTable, listTables } from './catalog.js'
 import { dryRun } from './dry-run.js'
-import { withoutPaths } from './messages.js'
+import { withoutStorage } from './messages.js'
 import type { DatabricksSettings } from './options.js'
 import { privileges } from './privileges.js'
 import { decoderFor } from './values.js'
@@ -22,7 +22,7 @@ export function databricksEngine(settings: DatabricksSettings): Engine {
     secrets: settings.token === undefined ? [] : [settings.token],
     dryRun: (statement, call) => dryRun(warehouse, statement, call),
     execute: (statement, limits, call) => execute(warehouse, statement, limits, call),
-    views: (names, call) => views(warehouse, names, call),
+    definitions: (names, call) => definitions(warehouse, names, call),
     listTables: (schemas, call) => listTables(warehouse, schemas, call),
     describeTable: (name, call) => describeTable(warehouse, name, call),
     privileges: (allowedTables, call) => privileges(warehouse, allowedTables, call),
@@ -49,5 +49,5 @@ async function execute(
 }
 
 function decodePlan(line: unknown): string {
-  return withoutPaths(String(line ?? ''))
+  return withoutStorage(String(line ?? ''))
 }

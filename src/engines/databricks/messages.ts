@@ -1,5 +1,5 @@
 import { foldAscii, type Name, type Namespace } from '../../core/names.js'
-import { parseName } from '../../sql/names.js'
+import { DATABRICKS_BACKING_TABLE, parseName } from '../../sql/names.js'
 
 interface CleanMessage {
   message: string
@@ -22,6 +22,9 @@ const NAMED_TABLE = `(?<=\\b(?:table|view|relation|SELECT on)(?: or view not fou
 const TABLE_OF_COLUMN = `(?<![\\w.\`])(?=\`)${PART}(?:\\.${PART}){2}(?=\\.\`)`
 const TABLE_MENTION = new RegExp(`${NAMED_TABLE}|${TABLE_OF_COLUMN}`, 'gi')
 const STORAGE_PATH = /\b[a-z][a-z\d]*:\/[^\s,'"`\])]*|\/(?:Volumes|mnt|dbfs)\/[^\s,'"`\])]*/g
+/** A scan's list of folders, whose names may hold spaces and commas. Spark cuts a long list short with `...`. */
+const LOCATIONS = /(\bLocation:? [\w ()]{0,80}\[)(?:(?!\.\.\., \w+: )[^\]\n])*/g
+const BACKING_TABLE = new RegExp(`(?<![a-z\\d])(?:${DATABRICKS_BACKING_TABLE.source})`, 'gi')
 const LONGEST_READ = 8000
 
 /** Keeps what is wrong, and takes out whatever else the warehouse knows: the guard decides who may see that. */
@@ -36,7 +39,7 @@ export function cleanMessage(text: string, sql: string, namespace: Namespace): C
   const isAboutTable = /^\[TABLE_OR_VIEW_NOT_FOUND/.test(complaint)
 
   const mentionedTables: Name[] = []
-  const message = withoutPaths(complaint).replace(TABLE_MENTION, (mention) => {
+  const message = withoutStorage(complaint).replace(TABLE_MENTION, (mention) => {
     const name = parseName('databricks', mention) ?? [mention]
     // A source that names no catalog knows its tables without one.
     const isUnknownCatalog =
@@ -52,9 +55,9 @@ export function cleanMessage(text: string, sql: string, namespace: Namespace): C
   }
 }
 
-/** A path tells where data is stored, and under which other tables' folders. */
-export function withoutPaths(text: string): string {
-  return text.replace(STORAGE_PATH, '[path]')
+/** A path tells where data is stored, and under which other tables' folders. A backing table holds it unmasked. */
+export function withoutStorage(text: string): string {
+  return text.replace(LOCATIONS, '$1[path]').replace(STORAGE_PATH, '[path]').replace(BACKING_TABLE, '[hidden]')
 }
 
 function splitAt(text: string, pattern: RegExp): [string, string] {

@@ -1,4 +1,4 @@
-import type { EngineCall, Privileges } from '../../core/engine.js'
+import type { AllowedTable, EngineCall, Privileges } from '../../core/engine.js'
 import { foldAscii, type Name, sameName } from '../../core/names.js'
 import { quoteName } from '../../sql/names.js'
 import { StatementError } from './errors.js'
@@ -33,13 +33,13 @@ const LEGACY_CATALOG = 'hive_metastore'
 
 export async function privileges(
   warehouse: Warehouse,
-  allowedTables: readonly Name[],
+  allowedTables: readonly AllowedTable[],
   call: EngineCall,
 ): Promise<Privileges> {
   const [session] = await warehouse.lookUp('SELECT current_user(), current_catalog(), current_schema()', call)
   const [identity = '', catalog = '', schema = ''] = (session ?? []).map((cell) => cell ?? '')
-  const tables = allowedTables.map((name) => [...[catalog, schema].slice(0, Math.max(3 - name.length, 0)), ...name])
-  const known = { identity, leastPrivilege: leastPrivilege(tables) }
+  const tables = allowedTables.map(({ name }) => [...[catalog, schema].slice(0, Math.max(3 - name.length, 0)), ...name])
+  const known = { identity, leastPrivilege: leastPrivilege(tables, allowedTables) }
   try {
     const [grants, visibleTables] = await sideBySide([readGrants(warehouse, call), warehouse.lookUp(TABLES, call)])
     const writes = grants.filter(({ privilege }) => !HARMLESS.test(privilege))
@@ -69,7 +69,10 @@ async function readGrants(warehouse: Warehouse, call: EngineCall): Promise<Grant
   }))
 }
 
-function leastPrivilege(tables: readonly Name[]): string[] {
+function leastPrivilege(tables: readonly Name[], allowed: readonly AllowedTable[]): string[] {
+  const denied = allowed.flatMap(
+    ({ name, columns }) => columns?.denied.map((column) => [...name, column].join('.')) ?? [],
+  )
   const grants = ['USE CATALOG ON CATALOG', 'USE SCHEMA ON SCHEMA', 'SELECT ON TABLE'].flatMap((privilege, depth) =>
     tables.map(
       (table) => `GRANT ${privilege} ${quoteName('databricks', table.slice(0, depth + 1))} TO \`queryward-readers\`;`,
@@ -77,6 +80,7 @@ function leastPrivilege(tables: readonly Name[]): string[] {
   )
   return [
     '-- Create the group queryward-readers, give it CAN USE on the warehouse, and then:',
+    ...denied.map((column) => `-- Databricks grants whole tables. First put a column mask on ${column}`),
     ...new Set(grants),
     "-- Ask for users' tokens with the OAuth scope sql:restricted-query, which Databricks holds to reads.",
   ]

@@ -1,10 +1,10 @@
 import { totalmem } from 'node:os'
-import type { Engine, OpenOptions } from '../../core/engine.js'
+import type { Engine, OpenCatalog, OpenOptions } from '../../core/engine.js'
 import { ConfigError, messageOf } from '../../core/errors.js'
-import { foldAscii, nameKey } from '../../core/names.js'
 import { parseBytes } from '../../text/units.js'
 import { Child, ChildEnded } from './child.js'
 import { type DataFile, dataFile, findDataFiles } from './data-files.js'
+import { keyOf } from './identity.js'
 import type { DuckdbOptions } from './options.js'
 import { privateFolder, removeFolder } from './private-folder.js'
 import type { Source, WorkerSettings } from './protocol.js'
@@ -33,26 +33,25 @@ export async function openDuckdb(options: DuckdbOptions, { onProgress }: OpenOpt
 }
 
 function engineOver(supervisor: Supervisor, catalog: string, folder: string): Engine {
+  const definitions: OpenCatalog['definitions'] = async (names, limit) => {
+    const { tables } = await supervisor.definitions(limit)
+    return names.map((name) => tables.get(keyOf(name)))
+  }
   return {
     dialect: 'duckdb',
     namespace: { catalog, schema: 'main' },
+    openCatalog: {
+      isInMemory: true,
+      names: async (limit) => Array.from((await supervisor.definitions(limit)).tables.values(), ({ name }) => name),
+      definitions,
+    },
     dryRun: (statement, call) => supervisor.run('dryRun', statement, call),
     execute: (statement, limits, call) => supervisor.run('execute', { statement, limits }, call),
     listTables: (_schemas, call) => supervisor.run('listTables', null, call),
     describeTable: (name, call) => supervisor.run('describeTable', name, call),
 
-    async views(names, call) {
-      const { views } = await supervisor.definitions(call)
-      return names.flatMap((name) => {
-        const key = foldAscii(nameKey(name))
-        const view = views.find((candidate) => nameKey(candidate.name) === key)
-        return view ? [{ ...view, name }] : []
-      })
-    },
-
-    async userFunctions(call) {
-      return { names: new Set((await supervisor.definitions(call)).macros) }
-    },
+    definitions,
+    userFunctions: async (call) => (await supervisor.definitions(call)).userFunctions,
 
     async privileges(_allowedTables, call) {
       const tables = await supervisor.run('listTables', null, call)

@@ -3,9 +3,10 @@ import type {
   Execution,
   ResultLimits,
   Statement,
+  TableDefinition,
   TableInfo,
   TableSummary,
-  ViewDefinition,
+  UserFunctions,
 } from '../../core/engine.js'
 import type { EngineErrorCode, EngineErrorDetail } from '../../core/errors.js'
 import type { Name } from '../../core/names.js'
@@ -38,16 +39,21 @@ export interface Source {
   outline?: string
 }
 
-/** What cannot change while a worker holds the database open. */
+/** What cannot change unless a file is replaced. */
 export interface Definitions {
   catalog: string
-  views: ViewDefinition[]
-  macros: string[]
+  /** By `keyOf` their names. */
+  tables: Map<string, TableDefinition>
+  userFunctions: UserFunctions
+  /** The `versionOf` each file, by its path, from just before it was read. */
+  versions: Map<string, string | undefined>
 }
 
 export interface Operations {
   load(files: DataFile[]): Source
   open(source: Source): Definitions
+  /** Once more, after a Parquet file has changed. */
+  definitions(input: null): Definitions
   dryRun(statement: Statement): DryRun
   execute(input: { statement: Statement; limits: ResultLimits }): Execution
   listTables(input: null): TableSummary[]

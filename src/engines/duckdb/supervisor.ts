@@ -1,6 +1,7 @@
-import type { EngineCall } from '../../core/engine.js'
+import type { TimeLimit } from '../../core/engine.js'
 import { EngineError } from '../../core/errors.js'
 import { Child, ChildEnded } from './child.js'
+import { versionOf } from './identity.js'
 import {
   type Definitions,
   type Input,
@@ -42,7 +43,7 @@ export class Supervisor {
     this.#shared = this.#adopt(first, Promise.resolve(definitions))
   }
 
-  async run<O extends Operation>(operation: O, input: Input<O>, call: EngineCall): Promise<Output<O>> {
+  async run<O extends Operation>(operation: O, input: Input<O>, call: TimeLimit): Promise<Output<O>> {
     const { signal } = call
     let hasRun = false
     const runOn = async (worker: Worker): Promise<Output<O>> => {
@@ -63,9 +64,17 @@ export class Supervisor {
     }
   }
 
-  /** As the current worker found them: the file may have changed between two workers. */
-  async definitions(call: EngineCall): Promise<Definitions> {
+  /** As they are now. The files are looked at on each call, which costs far less than a message to the worker. */
+  async definitions(call: TimeLimit): Promise<Definitions> {
     try {
+      const worker = this.#current()
+      const opened = worker.opened
+      const definitions = await whenOpen(worker, call.signal)
+      const changed = [...definitions.versions].filter(([path, known]) => (versionOf(path) ?? known) !== known)
+      if (changed.length === 0) return definitions
+      // A worker goes on reading the database that it opened, while any later worker would open the new one.
+      if (changed.some(([path]) => path === this.source.database)) void worker.child.kill()
+      else if (worker.opened === opened) worker.opened = this.#reread(worker)
       return await whenOpen(this.#current(), call.signal)
     } catch (error) {
       throw call.signal.aborted ? stopped(call, false) : error
@@ -80,6 +89,12 @@ export class Supervisor {
   #current(): Worker {
     if (!this.#shared.child.isAlive) this.#shared = this.#start()
     return this.#shared
+  }
+
+  #reread({ child }: Worker): Promise<Definitions> {
+    const definitions = child.request('definitions', null)
+    definitions.catch(() => child.kill())
+    return definitions
   }
 
   async #alone<T>(task: (worker: Worker) => Promise<T>): Promise<T> {
@@ -146,7 +161,7 @@ async function whenOpen({ opened }: Worker, signal: AbortSignal): Promise<Defini
   return definitions
 }
 
-function stopped({ signal, deadline }: EngineCall, hasRun: boolean): EngineError {
+function stopped({ signal, deadline }: TimeLimit, hasRun: boolean): EngineError {
   const detail = { outcome: hasRun ? 'stopped' : 'not_run' } as const
   return signal.reason?.name === 'TimeoutError' || Date.now() >= deadline
     ? new EngineError('timeout', 'The query ran out of time and was stopped.', detail)

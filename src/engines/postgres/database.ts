@@ -1,4 +1,4 @@
-import type { EngineCall } from '../../core/engine.js'
+import type { EngineCall, TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import { interruption, PassingFault, withRetries } from '../retry.js'
 import type { Step } from './connection.js'
@@ -47,21 +47,17 @@ export class Database {
   }
 
   async transact(transaction: Transaction, call: EngineCall): Promise<Answer> {
-    const role = this.roleOf(call)
-    return withRetries(call, () =>
-      this.#pool.use(call, (session, isReused) => this.#attempt(transaction, call, role, session, isReused)),
-    )
+    return this.#transactAs(this.roleOf(call), transaction, call)
   }
 
   /** Runs a fixed catalog query once for each list of values. Each gives its rows as objects. */
   async lookUpEach<Row>(sql: string, valueLists: readonly BoundValue[][], call: EngineCall): Promise<Row[][]> {
-    if (valueLists.length === 0) return []
-    const asJson = `SELECT pg_catalog.to_json(found) FROM (${sql}) found`
-    const steps = valueLists.map((values) => ({ sql: asJson, values, isFixed: true }))
-    const { results } = await this.transact({ steps, maxRowBytes: MAX_CATALOG_BYTES }, call)
-    if (results.at(-1)?.overflowed)
-      throw new EngineError('resource_limit', 'The catalog is too large to read.', NOT_RUN)
-    return results.map(({ rows }) => rows.map(([json]) => JSON.parse(json as string)))
+    return this.#lookUpAs(this.roleOf(call), sql, valueLists, call)
+  }
+
+  /** The same with no caller, and so with no role but the login's. */
+  lookUpAsLogin<Row>(sql: string, valueLists: readonly BoundValue[][], limit: TimeLimit): Promise<Row[][]> {
+    return this.#lookUpAs(undefined, sql, valueLists, limit)
   }
 
   async lookUp<Row>(sql: string, values: BoundValue[], call: EngineCall): Promise<Row[]> {
@@ -72,9 +68,30 @@ export class Database {
     this.#pool.close()
   }
 
+  #transactAs(role: string | undefined, transaction: Transaction, limit: TimeLimit): Promise<Answer> {
+    return withRetries(limit, () =>
+      this.#pool.use(limit, (session, isReused) => this.#attempt(transaction, limit, role, session, isReused)),
+    )
+  }
+
+  async #lookUpAs<Row>(
+    role: string | undefined,
+    sql: string,
+    valueLists: readonly BoundValue[][],
+    limit: TimeLimit,
+  ): Promise<Row[][]> {
+    if (valueLists.length === 0) return []
+    const asJson = `SELECT pg_catalog.to_json(found) FROM (${sql}) found`
+    const steps = valueLists.map((values) => ({ sql: asJson, values, isFixed: true }))
+    const { results } = await this.#transactAs(role, { steps, maxRowBytes: MAX_CATALOG_BYTES }, limit)
+    if (results.at(-1)?.overflowed)
+      throw new EngineError('resource_limit', 'The catalog is too large to read.', NOT_RUN)
+    return results.map(({ rows }) => rows.map(([json]) => JSON.parse(json as string)))
+  }
+
   async #attempt(
     { steps, maxRowBytes, callerSql }: Transaction,
-    call: EngineCall,
+    call: TimeLimit,
     role: string | undefined,
     session: Session,
     isReused: boolean,

@@ -1,6 +1,7 @@
 import type { Engine } from '../../core/engine.js'
 import { Catalog } from './catalog.js'
 import { Database } from './database.js'
+import { Definitions } from './definitions.js'
 import { readUrl } from './driver.js'
 import { dryRun } from './dry-run.js'
 import { execute } from './execute.js'
@@ -15,15 +16,17 @@ export function openPostgres(settings: PostgresSettings): Engine {
   const database = new Database(settings)
   const types = new Types(database)
   const catalog = new Catalog(database, namespace)
+  const definitions = new Definitions(database, namespace)
   const userFunctions = new UserFunctionCache(database, settings.schema)
   return {
     dialect: 'postgres',
     namespace,
     credential: settings.identity === 'user' ? 'user' : undefined,
     secrets,
+    openCatalog: definitions.asLogin,
     dryRun: (statement, call) => dryRun(database, statement, call),
     execute: (statement, limits, call) => execute({ database, types }, statement, limits, call),
-    views: (names, call) => catalog.views(names, call),
+    definitions: (names, call) => definitions.asCaller(names, call),
     userFunctions: (call) => userFunctions.get(call),
     listTables: (schemas, call) => catalog.listTables(schemas, call),
     describeTable: (name, call) => catalog.describeTable(name, call),

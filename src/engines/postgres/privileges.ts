@@ -1,8 +1,9 @@
-import type { EngineCall, Privileges } from '../../core/engine.js'
+import type { AllowedTable, EngineCall, Privileges } from '../../core/engine.js'
 import type { Name, Namespace } from '../../core/names.js'
 import { quoteIdentifier, quoteName } from '../../sql/names.js'
 import { IS_TABLE_OR_VIEW, IS_USER_SCHEMA, inCatalog, RELATIONS } from './catalog.js'
 import type { Database } from './database.js'
+import { rowSecurityGaps } from './row-security.js'
 
 const MOST_EVIDENCE = 10
 const READER = 'queryward_reader'
@@ -66,7 +67,7 @@ interface Found {
 
 export async function privileges(
   { database, namespace }: { database: Database; namespace: Namespace },
-  allowedTables: readonly Name[],
+  allowedTables: readonly AllowedTable[],
   call: EngineCall,
 ): Promise<Privileges> {
   const [found] = (await database.lookUp<Found>(PRIVILEGES, [], call)) as [Found]
@@ -77,6 +78,11 @@ export async function privileges(
     canWrite: found.writes.length > 0 || (found.doubts.length > 0 && 'unknown'),
     evidence: leftOut > 0 ? [...evidence, `and ${leftOut} more`] : evidence,
     readableTables: found.readable.map((name) => inCatalog(name, namespace)),
+    rowSecurityGaps: await rowSecurityGaps(
+      { database, namespace },
+      allowedTables.map(({ name }) => name),
+      call,
+    ),
     leastPrivilege: leastPrivilege(found, allowedTables, database.roleOf(call)),
   }
 }
@@ -84,12 +90,12 @@ export async function privileges(
 /** With `identity: user` the login itself needs no table: it only becomes each user's role. */
 function leastPrivilege(
   { database, openSchemas }: Found,
-  tables: readonly Name[],
+  tables: readonly AllowedTable[],
   userRole: string | undefined,
 ): string[] {
   const quote = (identifier: string): string => quoteIdentifier('postgres', identifier)
   const login = userRole === undefined ? READER : LOGIN
-  const schemas = new Set(tables.flatMap((table) => table.slice(-2, -1)))
+  const schemas = new Set(tables.flatMap(({ name }) => name.slice(-2, -1)))
   const userLines = (role: string): string[] => [
     `CREATE ROLE ${READER} NOLOGIN;`,
     `GRANT ${READER} TO ${quote(role)};`,
@@ -102,6 +108,10 @@ function leastPrivilege(
     ...openSchemas.map((schema) => `REVOKE CREATE ON SCHEMA ${quote(schema)} FROM PUBLIC; -- affects every role`),
     ...(userRole === undefined ? [] : userLines(userRole)),
     ...Array.from(schemas, (schema) => `GRANT USAGE ON SCHEMA ${quote(schema)} TO ${READER};`),
-    ...tables.map((table) => `GRANT SELECT ON ${quoteName('postgres', table.slice(-2))} TO ${READER};`),
+    ...tables.flatMap(({ name, columns }) => {
+      if (columns?.allowed.length === 0) return []
+      const list = columns ? ` (${columns.allowed.map(quote).join(', ')})` : ''
+      return `GRANT SELECT${list} ON ${quoteName('postgres', name.slice(-2))} TO ${READER};`
+    }),
   ]
 }

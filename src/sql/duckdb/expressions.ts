@@ -59,7 +59,7 @@ function collectExpression(node: Expression, terms: Term[]): void {
       return
     case 'FUNCTION':
     case 'WINDOW':
-      addCall(node.qualified_name?.path ?? [], terms)
+      addCall(node, terms)
       if (!addCountedRows(node, terms)) break
       collectFields({ ...node, arguments: undefined }, terms)
       return
@@ -81,10 +81,17 @@ function parametersOf(list: Expression | undefined): string[] {
 }
 
 /** `x.f(y)` calls the function `f` of a schema `x` if there is one, and otherwise `f(x, y)`. */
-function addCall(path: Name, terms: Term[]): void {
+function addCall(call: Expression, terms: Term[]): void {
+  const path = call.qualified_name?.path ?? []
   const name = path.map(foldAscii)
-  terms.push({ kind: 'call', use: { name, kind: SAFE_FUNCTIONS.has(name.at(-1) ?? '') ? 'safe' : 'other' } })
+  const isSafe = SAFE_FUNCTIONS.has(name.at(-1) ?? '') && !readsStatistics(name, call)
+  terms.push({ kind: 'call', use: { name, kind: isSafe ? 'safe' : 'other' } })
   if (path.length > 1) terms.push({ kind: 'receiver', name: path.slice(0, -1) })
+}
+
+/** Given no bounds, `bitstring_agg(x)` takes the least and greatest `x` of the whole table, hidden rows included. */
+function readsStatistics(name: Name, { arguments: list = [] }: Expression): boolean {
+  return name.at(-1) === 'bitstring_agg' && list.length < 2
 }
 
 /** `count(t.*)` reads no value of `t`. Says whether the call is that. */

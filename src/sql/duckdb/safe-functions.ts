@@ -70,5 +70,5 @@ export const SAFE_FUNCTIONS = words(`
   unpivot_list upper url_decode url_encode user uuid uuid_extract_timestamp uuid_extract_version uuidv4 uuidv7 var_pop
   var_samp variance variant_array_length variant_bytes_to_variant variant_comparator variant_contains variant_exists
   variant_extract variant_extract_string variant_group_array variant_group_object variant_keys variant_normalize
-  variant_to_parquet_variant variant_type variant_typeof vector_type version vertex_extract wavg week weekday
+  variant_to_parquet_variant variant_type variant_typeof version vertex_extract wavg week weekday
   weekofyear weighted_avg xor year yearweek | || ~ ~~ ~~* ~~~`)

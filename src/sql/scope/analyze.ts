@@ -14,8 +14,9 @@ export function analyze(statement: Statement, dialect: Dialect, namespace: Names
   if (printsColumns) for (const { wideUses } of findings.tables) wideUses.push({ construct: printsColumns, except: [] })
   return {
     kind,
-    tables: findings.tables.map(({ name, columns, wideUses }) => ({ name, columns: [...columns], wideUses })),
+    tables: findings.tables.map((table) => ({ ...table, columns: [...table.columns] })),
     functions: findings.functions,
+    pathColumns: [...findings.pathColumns],
     listings: [...listings, ...findings.listings].map((schema) => resolveListing(dialect, schema, namespace)),
   }
 }

@@ -1,6 +1,7 @@
-import type { FunctionUse, WideUse } from '../../core/facts.js'
-import { type Dialect, foldAscii, type Name, type Namespace, type ResolvedName } from '../../core/names.js'
+import type { FunctionUse, QualifiedColumn, WideUse } from '../../core/facts.js'
+import type { Dialect, Name, Namespace, ResolvedName } from '../../core/names.js'
 import { FaultError } from '../faults.js'
+import { identifierKey } from '../names.js'
 
 /** Each name is tried against each table in scope, so this bounds a text with thousands of both. */
 const MOST_COMPARISONS = 1_000_000
@@ -8,13 +9,17 @@ const MOST_COMPARISONS = 1_000_000
 export interface FoundTable {
   name: ResolvedName
   columns: Set<string>
+  qualifiedColumns: QualifiedColumn[]
+  systemColumns: string[]
   wideUses: WideUse[]
+  isEarlierVersion?: boolean
 }
 
 /** What the analysis of one statement has found so far. */
 export class Findings {
   readonly tables: FoundTable[] = []
   readonly functions: FunctionUse[] = []
+  readonly pathColumns = new Set<string>()
   readonly listings: Name[] = []
   /** The keys of the names that select lists have given so far. */
   readonly outputNames = new Set<string>()
@@ -26,14 +31,13 @@ export class Findings {
   ) {}
 
   addTable(name: ResolvedName): FoundTable {
-    const table: FoundTable = { name, columns: new Set(), wideUses: [] }
+    const table: FoundTable = { name, columns: new Set(), qualifiedColumns: [], systemColumns: [], wideUses: [] }
     this.tables.push(table)
     return table
   }
 
-  /** Equal for two identifiers only if the engine surely takes them for the same. PostgreSQL's parser has folded. */
   key(identifier: string): string {
-    return this.dialect === 'postgres' ? identifier : foldAscii(identifier)
+    return identifierKey(this.dialect, identifier)
   }
 
   spend(comparisons: number): void {

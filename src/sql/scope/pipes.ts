@@ -29,7 +29,7 @@ export function readPipe(start: Scope, { input, steps }: Pipe): Output {
         relations = relations.map((relation) => without(scope, relation, step.columns))
         break
       case 'as':
-        relations = renamed(scope, relations, { name: step.alias })
+        relations = renamed(scope, relations, { name: step.alias }).map((one) => ({ ...one, hasAddedColumns: true }))
         break
       case 'join':
         readJoinStep({ outer, left: within(outer, [], 'nothing') }, relations, step)

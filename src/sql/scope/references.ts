@@ -1,10 +1,25 @@
 // Charges a name or a star to every table that it might reach.
-import { type Dialect, foldWidely, type Name } from '../../core/names.js'
+import { type Dialect, foldWidely, type Name, sameName } from '../../core/names.js'
 import type { Star } from '../tree.js'
 import type { Relation, Scope } from './scope.js'
 
-/** Hidden columns that give a row's file. Its path spells out the values of the partition columns. */
-const PATH_COLUMNS: Partial<Record<Dialect, string>> = { bigquery: '_file_name', databricks: '_metadata' }
+/**
+ * Columns that the engine adds to a table. They tell where a row is stored, and so its partition, which gives away the
+ * values of the partition key: `SELECT id, tableoid FROM visits`.
+ */
+const SYSTEM_COLUMNS: Record<Dialect, RegExp> = {
+  bigquery: /^_file_name$/,
+  // Spark adds an underscore for as long as a real column has the name.
+  databricks: /^_+metadata$/,
+  duckdb: /^rowid$/,
+  postgres: /^(tableoid|ctid|[cx]min|[cx]max)$/,
+}
+
+/** BigQuery adds these too. They depend on no column, and a query needs them to stay cheap. */
+const BIGQUERY_PSEUDO_COLUMNS = /^_(partitiontime|partitiondate|table_suffix)$/
+
+/** The fields of Databricks' `_metadata` that hold no path. */
+const PATHLESS_FIELDS = /^(file_(name|size|modification_time|block_start|block_length)|row_(index|id|commit_version))$/
 
 /** What DuckDB calls a table's catalog and schema unless told otherwise. */
 const DUCKDB_OWNERS = ['memory', 'temp', 'main']
@@ -14,6 +29,8 @@ export function readName(start: Scope, name: Name, canBeHidden: boolean): void {
   const { findings } = start
   let mayStop = canBeHidden
   let folded: Name | undefined
+  let isAliasFound = false
+  notePathColumn(start, name)
   for (let scope: Scope | undefined = start; scope; scope = scope.parent) {
     if (scope.sure === 'nothingBeyond') mayStop = false
     if (scope.relations.length === 0) continue
@@ -27,11 +44,15 @@ export function readName(start: Scope, name: Name, canBeHidden: boolean): void {
       if (!relation.table) continue
       folded ??= name.map(foldWidely)
       chargeColumns(scope, relation, name, folded)
+      if (name.length > 1 && !isAliasFound && !isSettled) chargeQualified(scope, relation, name, folded)
       if (mayBeRow && goesBy(relation, folded.at(-1)) && mayOwn(scope, relation.table.name.parts, folded.at(-2))) {
         relation.table.wideUses.push({ construct: `the whole row ${name.join('.')}`, except: [] })
       }
     }
     if (isSettled && scope.sure === 'columns') return
+    // The nearest `c` decides what `c.x` means. Of the scopes around an ON, some hold relations that it cannot see.
+    const seesAliases = mayStop && isVisible && (scope === start || scope.sure === 'columns')
+    isAliasFound ||= seesAliases && name.length === 2 && hasAlias(scope, name[0] as string)
   }
 }
 
@@ -45,10 +66,42 @@ function chargeColumns({ findings }: Scope, relation: Relation, name: Name, fold
   for (let index = 0; index < name.length; index++) {
     if (index > 0 && !goesBy(relation, folded[index - 1])) continue
     relation.table?.columns.add(name[index] as string)
-    if (folded[index] === PATH_COLUMNS[findings.dialect]) {
-      relation.table?.wideUses.push({ construct: `the file path in ${name[index]}`, except: [] })
+    if (SYSTEM_COLUMNS[findings.dialect].test(folded[index] as string)) {
+      relation.table?.systemColumns.push(findings.key(name[index] as string))
     }
   }
+}
+
+/** Notes each part that follows the relation's name, as `address` does in `c.address.city`. */
+function chargeQualified({ findings, relations }: Scope, relation: Relation, name: Name, folded: Name): void {
+  const { table, alias, hasAddedColumns } = relation
+  if (!table || hasAddedColumns) return
+  const fullName = table.name.parts.map(foldWidely)
+  for (let at = 1; at < name.length; at++) {
+    if (!goesBy(relation, folded[at - 1]) || name[at] === '*') continue
+    // In `shop.shop.id` the first part is the schema.
+    if (at < name.length - 1 && sameName(folded.slice(at - 1, at + 1), fullName.slice(-2))) continue
+    if (findings.dialect === 'bigquery' && BIGQUERY_PSEUDO_COLUMNS.test(folded[at] as string)) continue
+    const isSharedAlias = name.length === 2 && alias === findings.key(name[0] as string)
+    const owners = isSharedAlias ? relations.filter((other) => other.alias === alias) : [relation]
+    findings.spend(owners.length)
+    const tables = owners.flatMap((owner) => (owner.table ? [owner.table.name.parts] : []))
+    table.qualifiedColumns.push({ key: findings.key(name[at] as string), tables })
+  }
+}
+
+/** For the whole statement, because Spark passes the column through some subqueries: `SELECT _metadata FROM (TABLE t)`. */
+function notePathColumn({ findings }: Scope, name: Name): void {
+  if (findings.dialect !== 'databricks') return
+  for (const [index, part] of name.entries()) {
+    const isPath =
+      SYSTEM_COLUMNS.databricks.test(foldWidely(part)) && !PATHLESS_FIELDS.test(findings.key(name[index + 1] ?? ''))
+    if (isPath) findings.pathColumns.add(findings.key(part))
+  }
+}
+
+function hasAlias({ relations, findings }: Scope, name: string): boolean {
+  return relations.some(({ alias, isHidden }) => alias === findings.key(name) && !isHidden)
 }
 
 function goesBy(relation: Relation, folded: string | undefined): boolean {
@@ -63,7 +116,9 @@ function mayOwn({ relations, findings }: Scope, table: Name, qualifier: string |
   return !relations.some((relation) => goesBy(relation, qualifier))
 }
 
-export function surelyResolves({ relations, findings }: Scope, [first = '', second]: Name): boolean {
+export function surelyResolves({ relations, findings }: Scope, [first = '', second, third]: Name): boolean {
+  // To PostgreSQL `shop.customers.email` always starts with a schema, even beside a subquery called `shop`.
+  if (third !== undefined && findings.dialect === 'postgres') return false
   return relations.some(
     ({ alias, columns, isHidden }) =>
       columns.size > 0 &&
@@ -85,6 +140,7 @@ export function readAnyColumn(start: Scope, construct: string): void {
 export function readStar(start: Scope, star: Star): void {
   const { qualifier } = star
   const folded = qualifier?.map(foldWidely) ?? []
+  if (qualifier) notePathColumn(start, qualifier)
   for (let scope: Scope | undefined = start; scope; scope = scope.parent) {
     scope.findings.spend(scope.relations.length * (1 + folded.length + (star.except?.length ?? 0)))
     for (const relation of scope.relations) {

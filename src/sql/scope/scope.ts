@@ -18,6 +18,8 @@ export interface Relation {
   isHidden?: boolean
   /** The engine may have dropped it along with a hidden relation of the same name. */
   mayBeGone?: boolean
+  /** A pipe has put its alias on columns that the steps before computed, too. */
+  hasAddedColumns?: boolean
   /** Columns that a pipe has dropped. */
   dropped?: readonly string[]
 }

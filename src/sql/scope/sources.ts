@@ -80,6 +80,8 @@ function baseTable({ findings }: Scope, { name, alias, reading }: Omit<TableSour
   const table = findings.addTable(
     reading === 'dynamic' ? { parts: name, kind: 'dynamic' } : resolveName(findings.dialect, name, findings.namespace),
   )
+  // A name with an @ is the other way to ask for a version.
+  if (reading === 'version' || name.at(-1)?.includes('@')) table.isEarlierVersion = true
   if (alias?.columns?.length) table.wideUses.push({ construct: 'a list of column aliases', except: [] })
   const last = table.name.parts.at(-1) ?? ''
   const aliases = alias?.name === undefined ? implicitAliases(name.at(-1) ?? '', last) : [alias.name]

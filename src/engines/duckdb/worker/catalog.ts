@@ -1,9 +1,11 @@
-import type { TableInfo, TableSummary, ViewDefinition } from '../../../core/engine.js'
+import type { TableDefinition, TableInfo, TableSummary } from '../../../core/engine.js'
 import { foldAscii, type Name, nameKey } from '../../../core/names.js'
+import { keyOf, versionOf } from '../identity.js'
 import type { Definitions, Source } from '../protocol.js'
 import type { Database } from './database.js'
+import { MISFIT_NOTE, PLAIN_MISFIT_NOTE } from './files/staged.js'
 import type { Job } from './job.js'
-import { edited, nodesOf, type Session } from './session.js'
+import { type Edit, edited, identifier, nodesOf, type Session } from './session.js'
 import type { TreeNode } from './wall.js'
 
 // Built-in functions are named in full throughout, since a macro in the user's database could stand in for them.
@@ -12,6 +14,10 @@ const RELATIONS = `
   UNION ALL
   SELECT schema_name, view_name, comment, sql FROM system.main.duckdb_views() WHERE database_name = $1 AND NOT internal
   ORDER BY 1, 2`
+
+const COLUMNS = `
+  SELECT schema_name AS schema, table_name AS "table", column_name AS name, data_type AS type, comment
+  FROM system.main.duckdb_columns() WHERE database_name = $1`
 
 /** Up to the first AS outside quotes: DuckDB writes this text itself, and quotes a name that is a keyword. */
 const VIEW_TEXT = /^CREATE (?:"[^"]*"|[^"])+? AS (.*?);?\s*$/s
@@ -22,6 +28,14 @@ interface Relation {
   comment: string | null
   /** `null` for a table. */
   sql: string | null
+}
+
+interface ColumnRow {
+  schema: string
+  table: string
+  name: string
+  type: string
+  comment: string | null
 }
 
 export function listTables(database: Database, job: Job): Promise<TableSummary[]> {
@@ -36,44 +50,85 @@ export function listTables(database: Database, job: Job): Promise<TableSummary[]
 }
 
 export async function describeTable(database: Database, name: Name, job: Job): Promise<TableInfo | undefined> {
-  const table = (await listTables(database, job)).find((candidate) => keyOf(candidate.name) === keyOf(name))
+  const wanted = foldAscii(nameKey(name))
+  const table = (await listTables(database, job)).find((candidate) => foldAscii(nameKey(candidate.name)) === wanted)
   if (!table) return undefined
-  const columns = await database.use(job, (session) =>
-    session.rows<{ name: string; type: string; comment: string | null }>(
-      `SELECT column_name AS name, data_type AS type, comment FROM system.main.duckdb_columns()
-      WHERE database_name = $1 AND schema_name = $2 AND table_name = $3 ORDER BY column_index`,
-      [...table.name],
-    ),
-  )
-  return { ...table, columns: columns.map(({ comment, ...column }) => ({ ...column, ...(comment && { comment }) })) }
+  const rows = await database.use(job, async (session) => {
+    await bindParquet(
+      session,
+      database.source.parquet.filter((file) => keyOf(['main', file.table]) === keyOf(name)),
+    )
+    return session.rows<ColumnRow>(`${COLUMNS} AND schema_name = $2 AND table_name = $3 ORDER BY column_index`, [
+      ...table.name,
+    ])
+  })
+  const columns = rows.map(({ name, type, comment }) => ({
+    name,
+    type,
+    ...(comment && { comment }),
+    ...(comment?.startsWith(MISFIT_NOTE) && { plainComment: PLAIN_MISFIT_NOTE }),
+  }))
+  return { ...table, columns }
 }
 
-export async function readDefinitions(database: Database, job: Job): Promise<Definitions & { tableMacros: string[] }> {
-  const { catalog, label } = database.source
-  if (label === undefined) return { catalog, views: [], macros: [], tableMacros: [] }
+export function readDefinitions(database: Database, job: Job): Promise<Definitions & { tableMacros: string[] }> {
+  const { source, version } = database
+  const { catalog, label, parquet } = source
+  const versions = new Map([[source.database, version], ...parquet.map(({ path }) => [path, versionOf(path)] as const)])
   return database.use(job, async (session) => {
-    const relations = await relationsOf(session, database.source)
-    const known = new Set(relations.map(({ schema, name }) => keyOf([schema, name])))
-    const views: ViewDefinition[] = []
-    for (const { schema, name, sql } of relations) {
-      if (sql === null) continue
-      const query = VIEW_TEXT.exec(sql)?.[1]
-      views.push({
-        name: [catalog, schema, name].map(foldAscii),
-        sql: query === undefined ? null : await qualifyFallbacks(session, query, schema, known),
-        namespace: { catalog, schema },
-      })
-    }
+    await bindParquet(session, parquet)
+    const relations = await relationsOf(session, source)
+    const tables = await definitionsOf(session, catalog, relations)
+    // Only a user's own database can hold macros, and listing them takes a while.
+    const macros = label === undefined ? [] : await macrosOf(session, catalog)
     // Inside a view, an unqualified call reaches the macros of the view's own schema too.
-    const searched = new Set(['main', ...views.map(({ namespace }) => namespace.schema)])
-    const macros = await macrosOf(session, catalog)
-    return {
-      catalog,
-      views,
-      macros: macros.filter(({ schema }) => searched.has(schema)).map(({ name }) => foldAscii(name)),
-      tableMacros: macros.filter(({ isNewTableMacro }) => isNewTableMacro).map(({ name }) => foldAscii(name)),
+    const searched = new Set(['main', ...relations.flatMap(({ schema, sql }) => (sql === null ? [] : schema))])
+    const userFunctions = {
+      names: new Set(macros.filter(({ schema }) => searched.has(schema)).map(({ name }) => foldAscii(name))),
+      inOtherSchemas: new Set(macros.map(({ schema, name }) => keyOf([schema, name]))),
     }
+    const tableMacros = macros.filter(({ isNewTableMacro }) => isNewTableMacro).map(({ name }) => foldAscii(name))
+    return { catalog, tables, userFunctions, versions, tableMacros }
   })
+}
+
+/** The catalog shows the columns that a view had when it was last used, and its file may have changed since. */
+async function bindParquet(session: Session, files: Source['parquet']): Promise<void> {
+  // A file that is gone or half written keeps its last columns. It cannot be queried until it changes again.
+  for (const { table } of files) await session.run(`DESCRIBE main.${identifier(table)}`).catch(() => {})
+}
+
+async function definitionsOf(session: Session, catalog: string, relations: Relation[]): Promise<Definitions['tables']> {
+  const tables: Definitions['tables'] = new Map()
+  const known = new Set(relations.map(({ schema, name }) => keyOf([schema, name])))
+  const reads = new Map<string, string[]>()
+  for (const { schema, name, sql } of relations) {
+    const key = keyOf([schema, name])
+    const table: TableDefinition = { name: [catalog, schema, name].map(foldAscii), columns: [] }
+    const namespace = { catalog, schema }
+    const twin = tables.get(key)
+    const query = sql === null ? undefined : VIEW_TEXT.exec(sql)?.[1]
+    // Two nested schemas can share a name. Nothing tells which one a query means, so such a view has no text to judge.
+    if (twin ? twin.view || sql !== null : sql !== null && query === undefined) table.view = { sql: null, namespace }
+    else if (query !== undefined) {
+      const { text, tableKeys } = await resolveView(session, query, schema, known)
+      table.view = { sql: text, namespace }
+      reads.set(key, tableKeys)
+    }
+    tables.set(key, table)
+  }
+  for (const { schema, table, name, type } of await session.rows<ColumnRow>(`${COLUMNS} ORDER BY column_index`, [
+    catalog,
+  ])) {
+    tables.get(keyOf([schema, table]))?.columns.push({ name, type })
+  }
+  for (const [view, direct] of reads) {
+    // A Set's iterator also visits what is added on the way.
+    const behind = new Set(direct)
+    for (const key of behind) for (const next of reads.get(key) ?? []) behind.add(next)
+    Object.assign(tables.get(view) ?? {}, { reads: [...behind].map((key) => tables.get(key)?.name) })
+  }
+  return tables
 }
 
 async function relationsOf(session: Session, { catalog, parquet }: Source): Promise<Relation[]> {
@@ -97,19 +152,24 @@ async function macrosOf(
   )
 }
 
-/** A bare name in a view means its own schema's table or, failing that, the one in `main`. This spells out which. */
-async function qualifyFallbacks(session: Session, query: string, schema: string, known: Set<string>): Promise<string> {
-  if (schema === 'main') return query
-  const fallbacks = [...nodesOf<TreeNode>(JSON.parse(await session.parse(query)))].filter(
-    ({ type, schema_name: qualifier, table_name: table = '' }) =>
-      type === 'BASE_TABLE' && !qualifier && !known.has(keyOf([schema, table])) && known.has(keyOf(['main', table])),
-  )
-  return edited(
-    query,
-    fallbacks.map(({ query_location: start = 0 }) => ({ start, length: 0, text: 'main.' })),
-  )
-}
-
-function keyOf(name: Name): string {
-  return foldAscii(nameKey(name))
+/** A bare name in a view means its own schema's table or, failing that, the one in `main`. The text spells out which. */
+async function resolveView(
+  session: Session,
+  query: string,
+  schema: string,
+  known: Set<string>,
+): Promise<{ text: string; tableKeys: string[] }> {
+  const tableKeys: string[] = []
+  const edits: Edit[] = []
+  for (const node of nodesOf<TreeNode>(JSON.parse(await session.parse(query)))) {
+    const { type, schema_name: qualifier, table_name: table = '', query_location: start = 0 } = node
+    if (type !== 'BASE_TABLE') continue
+    const [own, fallback] = [keyOf([qualifier || schema, table]), keyOf(['main', table])]
+    if (known.has(own)) tableKeys.push(own)
+    else if (known.has(fallback)) {
+      tableKeys.push(fallback)
+      if (!qualifier) edits.push({ start, length: 0, text: 'main.' })
+    }
+  }
+  return { text: edited(query, edits), tableKeys }
 }

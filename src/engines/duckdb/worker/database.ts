@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { DuckDBInstance } from '@duckdb/node-api'
 import { foldAscii } from '../../../core/names.js'
+import { versionOf } from '../identity.js'
 import type { Source, WorkerSettings } from '../protocol.js'
 import { fileError } from './errors.js'
 import type { Job } from './job.js'
@@ -42,6 +43,8 @@ export class Database {
   private constructor(
     private readonly instance: DuckDBInstance,
     readonly source: Source,
+    /** Of the database's file, from just before it was opened. */
+    readonly version: string | undefined,
   ) {}
 
   /** `prepare` may change settings before they are locked. */
@@ -50,6 +53,7 @@ export class Database {
     settings: WorkerSettings,
     prepare?: (session: Session) => Promise<void>,
   ): Promise<Database> {
+    const version = versionOf(source.database)
     const { instance, session } = await startDuckdb(settings)
     const catalog = await attach(session, source).catch((error) => {
       throw fileError({ label: source.label ?? 'the loaded files', path: source.database }, error)
@@ -58,7 +62,7 @@ export class Database {
     const paths = source.parquet.flatMap(({ path }) => [literal(path), pathLiteral(path)])
     await session.run(`USE ${identifier(catalog)}; DETACH memory;
       SET allowed_paths = [${paths.join()}]; SET enable_external_access = false; SET lock_configuration = true`)
-    const database = new Database(instance, { ...source, catalog })
+    const database = new Database(instance, { ...source, catalog }, version)
     database.#idle.push(session)
     return database
   }

@@ -32,6 +32,7 @@ const operations: { [O in Operation]: (input: Input<O>, job: Job) => Promise<Out
     opened = { database, wall, planner: new Planner(database, wall, settings) }
     return definitions
   },
+  definitions: (_, job) => readDefinitions(opened.database, job),
   dryRun: (statement, job) => opened.planner.dryRun(statement, job),
   execute: ({ statement, limits }, job) =>
     opened.database.use(job, (session) => execute(session, opened.wall, statement, limits)),

@@ -2,7 +2,7 @@ import { ConfigError } from '../../../../core/errors.js'
 import { type DataFile, setting } from '../../data-files.js'
 import { literal, type Session } from '../session.js'
 import { chosenDateReadings, type Reading, readingsFor } from './readings.js'
-import { cellOf, firstCell, type TextColumn } from './staged.js'
+import { cellOf, firstCell, MISFIT_NOTE, type TextColumn } from './staged.js'
 
 /** Enough to rule out most readings cheaply. Those left are tried on every row. */
 const SAMPLE_ROWS = 200
@@ -89,5 +89,5 @@ function choose(
 
 async function misfitNote(session: Session, name: string, { sql }: Reading): Promise<string> {
   const misfit = await firstCell(session, name, `${sql} IS NULL`)
-  return `Read as text, because of values such as ${JSON.stringify(misfit?.slice(0, 40))}.`
+  return `${MISFIT_NOTE}${JSON.stringify(misfit?.slice(0, 40))}.`
 }

@@ -3,9 +3,7 @@ import { type DataFile, setting } from '../../data-files.js'
 import { identifier, literal, pathLiteral, type Session } from '../session.js'
 import { encodingError, recode } from './recode.js'
 import { rowsBeforeLast } from './staged.js'
-import { PossibleTitle } from './title.js'
-
-const MAX_LINE_BYTES = 8_000_000
+import { firstLines, MAX_LINE_BYTES, PossibleTitle } from './title.js'
 
 export interface Layout {
   delimiter: string
@@ -57,6 +55,8 @@ async function stage(session: Session, file: DataFile): Promise<Layout> {
 }
 
 async function layoutOf(session: Session, file: DataFile): Promise<Layout> {
+  // The sniffer would pass over a header that is not UTF-8 without a word, and take the next row for it. This fails.
+  await firstLines(session, file.path, (file.skip ?? 0) + 1)
   // Told to tolerate errors, DuckDB takes the first line for the header, where it would pass over lines that differ.
   const layout = await sniff(session, file, 'ignore_errors = true')
   const [first = '', ...others] = layout.names

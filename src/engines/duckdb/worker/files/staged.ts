@@ -3,6 +3,10 @@ import type { DataFile } from '../../data-files.js'
 import { identifier, literal, type Session } from '../session.js'
 import type { Reading } from './readings.js'
 
+/** Starts the comment on a column that stays text. A cell follows, and its row may be hidden from some callers. */
+export const MISFIT_NOTE = 'Read as text, because of values such as '
+export const PLAIN_MISFIT_NOTE = 'Read as text, because not all its values are numbers, or all dates.'
+
 export interface TextColumn {
   name: string
   /** `undefined` for a column that stays as it is. */

@@ -1,6 +1,7 @@
 import { ConfigError } from '../../../../core/errors.js'
 import { pathLiteral, type Session } from '../session.js'
 
+export const MAX_LINE_BYTES = 8_000_000
 const MOST_LINES = 10
 
 /** The first line does not fit the rest as a header, so it may be a title. */
@@ -19,15 +20,20 @@ export interface Title {
   isSetApart: boolean
 }
 
+export async function firstLines(session: Session, path: string, count: number): Promise<string[]> {
+  const rows = await session.rows<{ line: string | null }>(
+    `FROM read_csv(${pathLiteral(path)}, auto_detect = false, columns = {line: 'VARCHAR'}, delim = chr(1), quote = '',
+      escape = '', header = false, strict_mode = false, hive_partitioning = false, max_line_size = ${MAX_LINE_BYTES})
+    LIMIT ${count}`,
+  )
+  return rows.map(({ line }) => line ?? '')
+}
+
 /** The lines at the top that fill at most one cell each. */
 export async function titleOf(session: Session, path: string, delimiter: string): Promise<Title | undefined> {
-  const head = await session.rows<{ line: string | null }>(
-    `FROM read_csv(${pathLiteral(path)}, auto_detect = false, columns = {line: 'VARCHAR'}, delim = chr(1), quote = '',
-      escape = '', header = false, strict_mode = false, hive_partitioning = false) LIMIT ${MOST_LINES + 1}`,
-  )
-  const filledCells = head.map(
-    ({ line }) =>
-      (line ?? '')
+  const filledCells = (await firstLines(session, path, MOST_LINES + 1)).map(
+    (line) =>
+      line
         .replace(/"([^"]*)"/g, (_, quoted: string) => quoted.replaceAll(delimiter, ' '))
         .split(delimiter)
         .filter((cell) => cell.trim()).length,

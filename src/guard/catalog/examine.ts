@@ -1,0 +1,171 @@
+// Looks up the tables of a call, and applies the view rule. A view that the policy names exactly is trusted, and any
+// other may read only what the caller could. A plan shows what is behind a view, so for a plan none is trusted.
+import {
+  type Circumstances,
+  decide,
+  hiddenTable,
+  type KnownTable,
+  mayNotApply,
+  type Reason,
+} from '../../core/decide.js'
+import type { TableDefinition } from '../../core/engine.js'
+import type { Facts, TableUse } from '../../core/facts.js'
+import { distinctNames, type Name, nameKey, type ResolvedName } from '../../core/names.js'
+import { accessTo, denialsOf, denialsOn } from '../../core/policy.js'
+import { identifierKey } from '../../sql/names.js'
+import type { Call } from '../call.js'
+import type { Entry } from './cache.js'
+import type { Read } from './denial-check.js'
+
+/** A table, with what a statement reads of it where there is a statement. */
+export type Wanted = Pick<TableUse, 'name'> & Partial<TableUse>
+
+interface Node {
+  name: ResolvedName
+  definition?: TableDefinition
+  /** Those of its query, for a view that is not trusted. */
+  facts?: Facts
+  /** The tables that its own admission rests on: those that such a view reads, or the parents of a partition. */
+  restsOn: ResolvedName[]
+}
+
+export class Examination {
+  readonly #nodes = new Map<string, Node>()
+  readonly #verdicts = new Map<Node, Reason | undefined>()
+  #userFunctions: Circumstances['userFunctions']
+
+  private constructor(
+    private readonly call: Call,
+    private readonly isPlan: boolean,
+  ) {}
+
+  /** Afterwards `call.policy` also holds what the tables inherit from their partitions, children and parents. */
+  static async of(call: Call, tables: readonly Wanted[], { isPlan = false } = {}): Promise<Examination> {
+    const examination = new Examination(call, isPlan)
+    for (let next = tables; next.length > 0; ) next = await examination.#lookUp(next)
+    return examination
+  }
+
+  /** Every table that the decision rests on, which leaves out those behind a trusted view. */
+  get reads(): Read[] {
+    return Array.from(this.#nodes.values(), ({ name, definition }) => ({ name: name.parts, definition }))
+  }
+
+  /** What the views read, as far as that is known. `trusted` holds the tables behind the trusted ones. */
+  get behind(): { checked: Name[]; trusted: Name[] } {
+    const nodes = [...this.#nodes.values()]
+    const named = nodes.flatMap(({ facts }) => facts?.tables.filter(({ name }) => name.kind !== 'dynamic') ?? [])
+    return {
+      checked: distinctNames(named.map(({ name }) => name.parts)),
+      trusted: distinctNames(nodes.flatMap(({ definition }) => definition?.reads ?? [])),
+    }
+  }
+
+  readonly knownTable = (table: Name): KnownTable | undefined => {
+    const definition = this.#nodes.get(nameKey(table))?.definition
+    const { dialect } = this.call.source.naming
+    const columns = definition?.columns.map(({ name }) => identifierKey(dialect, name))
+    return columns && { columns, partitionKey: definition?.partitionKey ?? [] }
+  }
+
+  /** Why a table that was asked about may not be read, now that the catalog has been seen. */
+  reasonAgainst(table: ResolvedName): Reason | undefined {
+    const { policy } = this.call
+    if (!accessTo(policy, table)) return hiddenTable(policy, table)
+    // A Set's iterator also visits what is added on the way, and a cycle of views ends it.
+    const reached = new Set([nameKey(table.parts)])
+    for (const key of reached) {
+      const node = this.#nodes.get(key)
+      const cause = node && this.#verdictOn(node)
+      if (cause) return { kind: 'view', view: table.parts, cause: cause.kind, rule: cause.rule }
+      for (const { parts } of node?.restsOn ?? []) reached.add(nameKey(parts))
+    }
+    return undefined
+  }
+
+  #verdictOn(node: Node): Reason | undefined {
+    if (this.#verdicts.has(node)) return this.#verdicts.get(node)
+    const { policy, source } = this.call
+    const known = { namespace: source.engine.namespace, userFunctions: this.#userFunctions, catalog: this.knownTable }
+    const hidden = node.restsOn.find((name) => !accessTo(policy, name))
+    const verdict = node.facts ? decide(policy, node.facts, known) : hidden && hiddenTable(policy, hidden)
+    this.#verdicts.set(node, verdict)
+    return verdict
+  }
+
+  /** Reads the definitions that these uses need, and gives the uses that those lead to. */
+  async #lookUp(uses: readonly Wanted[]): Promise<Wanted[]> {
+    const { call } = this
+    const { catalog, families } = call.source
+    const startedAt = performance.now()
+    const added: Node[] = []
+    for (const { name } of uses) {
+      if (this.#nodes.has(nameKey(name.parts))) continue
+      const node = { name, restsOn: [] }
+      this.#nodes.set(nameKey(name.parts), node)
+      added.push(node)
+    }
+    // A view can be replaced at any time, so a table that may turn out to be an untrusted one is never taken from the cache.
+    const untrusted = new Set(added.filter(({ name }) => this.isPlan || accessTo(call.policy, name) !== 'exact'))
+    const trusted = added.filter((node) => !untrusted.has(node) && node.name.kind === 'table')
+    const namesOf = (nodes: Iterable<Wanted>): Name[] => Array.from(nodes, ({ name }) => name.parts)
+    this.#note(await catalog.live(namesOf(untrusted), call))
+    this.#note(await this.#fromCache(namesOf(trusted)))
+    call.policy = families.policyFor(call.caller.groups)
+    this.#note(await catalog.recent(namesOf(uses.filter((use) => this.#hingesOnColumns(use))), call, startedAt))
+
+    const next: Wanted[] = []
+    for (const node of untrusted) next.push(...(await this.#follow(node)))
+    return next
+  }
+
+  #note(entries: readonly Entry[]): void {
+    for (const { name, definition } of entries) Object.assign(this.#nodes.get(nameKey(name)) ?? {}, { definition })
+  }
+
+  /** In an open catalog any table may have joined a family, or taken a denied table's place. A warehouse costs more to ask. */
+  #fromCache(names: readonly Name[]): Promise<Entry[]> {
+    const { call } = this
+    const { catalog, engine } = call.source
+    const denials = denialsOf(call.policy)
+    if (engine.openCatalog) return denials.length > 0 ? catalog.recent(names, call) : catalog.ofAnyAge(names, call)
+    return catalog.recent(
+      names.filter((name) => denialsOn(denials, name).length > 0),
+      call,
+    )
+  }
+
+  /** Whether a column that was added a moment ago would change the decision, as `email` would for a `SELECT *`. */
+  #hingesOnColumns({ name, wideUses = [], qualifiedColumns = [] }: Wanted): boolean {
+    const denials = denialsOn(this.call.policy.denyColumns, name.parts)
+    const known = denials.length > 0 && this.knownTable(name.parts)
+    if (!known) return false
+    if (wideUses.length > 0 && denials.some((denial) => mayNotApply(denial, name.parts))) return true
+    return qualifiedColumns.some(
+      ({ key, tables }) => !tables.some((one) => this.knownTable(one)?.columns.includes(key)),
+    )
+  }
+
+  async #follow(node: Node): Promise<Wanted[]> {
+    const { call } = this
+    const { engine, reader, naming } = call.source
+    const { view, parents = [] } = node.definition ?? {}
+    if (!view) {
+      // A pattern that happens to match a partition must not open a table that the policy leaves out.
+      if (accessTo(call.policy, node.name) === 'wildcard') node.restsOn = parents.map((name) => naming.resolve(name))
+      return node.restsOn.filter((name) => accessTo(call.policy, name)).map((name) => ({ name }))
+    }
+    if (view.sql === null) {
+      this.#verdicts.set(node, { kind: 'fault', fault: { code: 'unsupported_sql', error: 'The view has no text.' } })
+      return []
+    }
+    const facts = await reader.inspect(view.sql, view.namespace)
+    node.facts = this.isPlan ? { ...facts, kind: 'plan' } : facts
+    if (facts.functions.length > 0) this.#userFunctions ??= await engine.userFunctions?.(call)
+    // The engine is asked about no table of a view that its text alone rules out.
+    const early = decide(call.policy, node.facts, { namespace: engine.namespace, catalog: 'pending' })
+    if (early) this.#verdicts.set(node, early)
+    else node.restsOn = facts.tables.map(({ name }) => name)
+    return early ? [] : [...facts.tables]
+  }
+}

@@ -1,0 +1,74 @@
+// The check of every denial at once, when a guard starts and for `doctor`.
+import { ConfigError } from '../../core/errors.js'
+import { distinctNames, type Name } from '../../core/names.js'
+import { type Denial, isOnColumn, isPattern, namesTable } from '../../core/policy.js'
+import { complain } from '../../text/operator.js'
+import { Call } from '../call.js'
+import type { Source } from '../source.js'
+import { deniedName, isTypoOf, subjectOf } from './misfits.js'
+
+const START_UP_WAIT_MS = 10_000
+
+export interface DenialFindings {
+  /** Denials that name a table or column exactly, and cannot take effect. */
+  faults: { denial: Denial; sentence: string }[]
+  warnings: string[]
+}
+
+/** Throws a `ConfigError`. If the engine is down, or needs a user's token, the calls check instead. */
+export async function checkAtStartUp(source: Source): Promise<void> {
+  const { engine, policy, denialCheck, watch } = source
+  if (policy.denials.length === 0) return
+  const call = new Call(source, 'start-up', {})
+  const found = engine.credential === 'token' ? undefined : await call.aside(checkDenials, START_UP_WAIT_MS)
+  // With each user's own rights, a column's denial that does not fit stops only the queries on its table.
+  const isFatal = (denial: Denial): boolean => !engine.credential || !isOnColumn(denial)
+  const fatal = found?.faults.filter(({ denial }) => isFatal(denial)).map(({ sentence }) => sentence) ?? []
+  const misspelt = engine.credential ? misspeltTables(source) : []
+  if (fatal.length + misspelt.length > 0) throw new ConfigError([...new Set([...misspelt, ...fatal])].join('\n'))
+
+  const lesser = found ? [...found.faults.map(({ sentence }) => sentence), ...found.warnings] : []
+  for (const sentence of new Set(lesser)) complain(sentence)
+  denialCheck.isReporting = true
+  watch?.noteUse([])
+}
+
+export async function checkDenials(call: Call): Promise<DenialFindings> {
+  const { engine, naming, policy, catalog, denialCheck, watch } = call.source
+  const since = performance.now()
+  const all = await watch?.survey(call)
+  const named = distinctNames(policy.denials.map(({ table }) => table)).filter(
+    (name) => !isPattern(name) && naming.resolve(name).kind === 'table',
+  )
+  const faults = (await catalog.recent(named, call, since)).flatMap((entry) => {
+    if (entry.definition || entry.isUngranted || engine.credential !== 'token')
+      return denialCheck.misfitsOf(entry, policy.denials)
+    return policy.denials
+      .filter((denial) => !isPattern(denial.table) && namesTable(denial, entry.name))
+      .map((denial) => ({
+        denial,
+        sentence: `The policy denies ${subjectOf(denial, naming)}, and this user sees no such table.`,
+      }))
+  })
+
+  // Not an error, since a pattern may be meant for tables that are yet to come.
+  const matchesNothing = (denial: Denial, tables: readonly Name[]): boolean =>
+    denialCheck.history.anchorsOf(denial).length === 0 &&
+    tables.every((name) => !namesTable(denial, name) || denialCheck.history.lastSeenAt(name) >= since)
+  const idle = policy.denials.filter((denial) => all && isPattern(denial.table) && matchesNothing(denial, all))
+  return {
+    faults,
+    warnings: idle.map((denial) => `The policy denies ${deniedName(denial, naming)}, which matches nothing now.`),
+  }
+}
+
+/** No call would ever use a misspelt table, so with no identity of its own the guard can only compare names. */
+function misspeltTables({ policy, naming }: Source): string[] {
+  const allowed = policy.widest.flatMap(({ tables }) => tables.map(({ name }) => name))
+  return policy.denials.flatMap((denial) => {
+    if (isPattern(denial.table) || allowed.some((name) => namesTable(denial, name))) return []
+    const meant = allowed.find((name) => isTypoOf(denial.table, name))
+    if (!meant) return []
+    return `The policy denies ${subjectOf(denial, naming)}, which it does not allow. Did you mean ${naming.display(meant)}? If not, remove that denial.`
+  })
+}

@@ -1,0 +1,160 @@
+// Turns the base, the groups and the rules into one policy for each caller.
+import { foldAscii, type Name } from '../core/names.js'
+import {
+  type CallerPolicy,
+  type Denial,
+  type DeniedColumn,
+  denialsOf,
+  isPattern,
+  type Origin,
+  type Policy,
+  type Setting,
+} from '../core/policy.js'
+import { parseName } from '../sql/names.js'
+import type { Naming } from '../sql/naming.js'
+import { hashOf } from './hash.js'
+import type { GroupSettings, PolicySettings } from './options.js'
+
+const DEFAULT_LIMITS = { rows: 200, timeout: 60_000, response: 64_000 }
+const MOST_KEPT = 10_000
+
+type Lists = Pick<CallerPolicy, 'tables' | 'functions' | 'tools' | 'denyTables' | 'denyColumns' | 'denyValues'>
+
+/** The base, one group or one rule, with its names resolved. A key that it does not have is absent. */
+interface Section extends Partial<Lists>, Pick<GroupSettings, 'limits' | 'budgets'> {
+  originOf(key: string): Origin
+}
+
+/** The sections that apply to a caller, beside the base. */
+interface Selection {
+  /** Replaces the keys of the base that it has. */
+  group?: Section
+  granting: readonly Section[]
+  restricting: readonly Section[]
+}
+
+export function compilePolicy(settings: PolicySettings, naming: Naming, defaultScanBytes?: number): Policy {
+  const base = sectionOf(settings, naming, [])
+  const groups = Object.entries(settings.groups ?? {}).map(([name, entry]) => {
+    const section = sectionOf(entry, naming, ['groups', name])
+    // No group can lift denyTables, so those of a group hold even where an earlier group wins.
+    return { name, section, tableDenials: { denyTables: section.denyTables, originOf: section.originOf } }
+  })
+  // By name, so that the order in which they were written does not even decide which one an audit line names.
+  const rules = (settings.rules ?? [])
+    .map((entry, at) => ({ ...entry, name: entry.name ?? `rules[${at}]`, at }))
+    .sort((left, right) => (left.name < right.name ? -1 : 1))
+    .map((entry) => ({ ...entry, section: sectionOf(entry, naming, ['rules', entry.at], entry.name) }))
+  const combined = (selection: Selection): CallerPolicy => combine(base, selection, defaultScanBytes)
+
+  const kept = new Map<string, CallerPolicy>()
+  function forGroups(memberships: readonly string[] = []): CallerPolicy {
+    const isIn = (name: string): boolean => memberships.includes(name)
+    const joined = groups.filter(({ name }) => isIn(name))
+    const applying = rules.filter((rule) => (rule.for?.some(isIn) ?? true) && !rule.unless?.some(isIn))
+    const key = JSON.stringify([joined.map(({ name }) => name), applying.map(({ at }) => at)])
+    const known = kept.get(key)
+    if (known) return known
+    const granting = applying.map(({ section }) => section)
+    const restricting = [...joined.map(({ tableDenials }) => tableDenials), ...granting]
+    const policy = combined({ group: joined[0]?.section, granting, restricting })
+    if (kept.size >= MOST_KEPT) kept.clear()
+    kept.set(key, policy)
+    return policy
+  }
+
+  // Rules can apply in too many combinations to list, so these two are bounds that no real caller need reach.
+  const always = rules.filter((rule) => !rule.for && !rule.unless?.length).map(({ section }) => section)
+  const sometimes = rules.map(({ section }) => section)
+  const widest = [undefined, ...groups].map((group) =>
+    combined({
+      group: group?.section,
+      granting: sometimes,
+      restricting: group ? [group.tableDenials, ...always] : always,
+    }),
+  )
+  const everyRestriction = [...groups.map(({ tableDenials }) => tableDenials), ...sometimes]
+  const narrowest = [undefined, ...groups].map((group) =>
+    combined({ group: group?.section, granting: always, restricting: everyRestriction }),
+  )
+
+  const named = rules.flatMap((rule) => [...(rule.for ?? []), ...(rule.unless ?? [])])
+  return {
+    hash: hashOf(settings),
+    groupNames: [...new Set([...groups.map(({ name }) => name), ...named])],
+    denials: [...new Map(narrowest.flatMap(denialsOf).map((denial) => [denial.origin, denial])).values()],
+    widest,
+    narrowest,
+    forGroups,
+  }
+}
+
+/** Grants add up and restrictions all hold. Each limit is a key of its own, so raising `rows` does not lift `scan`. */
+function combine(base: Section, { group, granting, restricting }: Selection, defaultScanBytes?: number): CallerPolicy {
+  const origins: CallerPolicy['origins'] = {}
+  function setting<Value>(key: Setting, valueIn: (section: Section) => Value | undefined): Value | undefined {
+    const owner = [group, base].find((section) => section && valueIn(section) !== undefined)
+    if (owner) origins[key] = owner.originOf(key)
+    return owner && valueIn(owner)
+  }
+  function added<Key extends keyof Lists>(key: Key, sections: readonly Section[]): NonNullable<Lists[Key]>[number][] {
+    return sections.flatMap((section) => [...(section[key] ?? [])])
+  }
+
+  const tables = [...(setting('tables', (section) => section.tables) ?? []), ...added('tables', granting)]
+  const tools = setting('tools', (section) => section.tools)
+  const inAnyCatalog = tables.some(({ name }) => name.length !== 2 && isPattern(name.slice(0, 1)))
+  const scoped = <D extends Denial>(own: readonly D[] = [], more: readonly D[]): D[] =>
+    [...own, ...more].map((denial) => ({ ...denial, inAnyCatalog }))
+  return {
+    tables,
+    functions: [...(setting('functions', (section) => section.functions) ?? []), ...added('functions', granting)],
+    tools: tools && [...tools, ...added('tools', granting)],
+    denyTables: scoped(base.denyTables, added('denyTables', restricting)),
+    denyColumns: scoped(group?.denyColumns ?? base.denyColumns, added('denyColumns', restricting)),
+    denyValues: scoped(group?.denyValues ?? base.denyValues, added('denyValues', restricting)),
+    limits: {
+      rows: setting('limits.rows', ({ limits }) => limits?.rows) ?? DEFAULT_LIMITS.rows,
+      timeoutMs: setting('limits.timeout', ({ limits }) => limits?.timeout) ?? DEFAULT_LIMITS.timeout,
+      responseBytes: setting('limits.response', ({ limits }) => limits?.response) ?? DEFAULT_LIMITS.response,
+      scanBytes: setting('limits.scan', ({ limits }) => limits?.scan) ?? defaultScanBytes,
+    },
+    budgets: setting('budgets', ({ budgets }) => budgets) ?? [],
+    origins,
+  }
+}
+
+function sectionOf(entry: GroupSettings, naming: Naming, path: readonly PropertyKey[], ruleName?: string): Section {
+  const { dialect } = naming
+  const originOf = (key: string, ...index: number[]): Origin => ({
+    rule: ruleName ?? [...path, key].join('.'),
+    path: [...path, ...key.split('.'), ...index],
+  })
+  const parse = (text: string): Name => parseName(dialect, text) as Name
+  const table = (name: Name): Name => (name.join() === '*' ? name : naming.resolve(name).parts)
+  const column = (text: string, origin: Origin): DeniedColumn => {
+    const name = parse(text)
+    return { table: table(name.slice(0, -1)), column: name.at(-1) as string, origin }
+  }
+  const routine = (name: Name): Name => {
+    if (dialect === 'bigquery') return name.flatMap((part) => part.split('.'))
+    return dialect === 'postgres' ? name : name.map(foldAscii)
+  }
+  return {
+    tables: entry.tables?.map((text, at) => ({ name: table(parse(text)), origin: originOf('tables', at) })),
+    functions: entry.functions?.map((text, at) => ({ name: routine(parse(text)), origin: originOf('functions', at) })),
+    tools: entry.tools?.map((name, at) => ({ name, origin: originOf('tools', at) })),
+    denyTables: entry.denyTables?.map((text, at) => ({
+      table: table(parse(text)),
+      origin: originOf('denyTables', at),
+    })),
+    denyColumns: entry.denyColumns?.map((text, at) => column(text, originOf('denyColumns', at))),
+    denyValues: entry.denyValues?.map(({ column: text, values }, at) => ({
+      ...column(text, originOf('denyValues', at)),
+      values,
+    })),
+    limits: entry.limits,
+    budgets: entry.budgets,
+    originOf,
+  }
+}

@@ -1,0 +1,54 @@
+import { AMOUNTS } from '../budget/counters.js'
+import { describeBudget, formatAmount } from '../budget/wording.js'
+import type { Budget } from '../core/budget.js'
+import { type CallerPolicy, type DeniedColumn, type Origin, overridingDenial, type Setting } from '../core/policy.js'
+import { displayIdentifier } from '../sql/names.js'
+import type { Naming } from '../sql/naming.js'
+import { formatBytes, formatDuration } from '../text/units.js'
+
+export interface PolicyLine {
+  key: Setting | 'denyTables' | 'denyColumns' | 'denyValues'
+  value: string
+  /** Absent for a default. */
+  origin?: Origin
+  /** For a grant that has no effect: the rule whose `denyTables` wins over it. */
+  overriddenBy?: string
+}
+
+/** A caller's policy as one line for each entry, for the operator. */
+export function explain(policy: CallerPolicy, naming: Naming): PolicyLine[] {
+  const { tables, functions, tools, denyTables, denyColumns, denyValues, limits, budgets, origins } = policy
+  const line = (key: PolicyLine['key'], value: string, origin?: Origin): PolicyLine => ({ key, value, origin })
+  const setting = (key: Setting, value: string): PolicyLine => line(key, value, origins[key])
+  const columnOf = ({ table, column }: DeniedColumn): string =>
+    `${naming.display(table)}.${displayIdentifier(naming.dialect, column)}`
+  return [
+    ...(tables.length === 0 ? [setting('tables', '(none)')] : []),
+    ...tables.map(({ name, origin }) => ({
+      ...line('tables', naming.display(name), origin),
+      overriddenBy: overridingDenial(policy, name)?.origin.rule,
+    })),
+    ...functions.map(({ name, origin }) => line('functions', name.join('.'), origin)),
+    ...(tools?.length
+      ? tools.map(({ name, origin }) => line('tools', name, origin))
+      : [setting('tools', tools ? '(none)' : '(all)')]),
+    ...denyTables.map(({ table, origin }) => line('denyTables', naming.display(table), origin)),
+    ...denyColumns.map((denial) => line('denyColumns', columnOf(denial), denial.origin)),
+    ...denyValues.map((denial) =>
+      line('denyValues', `${columnOf(denial)}: ${JSON.stringify(denial.values)}`, denial.origin),
+    ),
+    setting('limits.rows', String(limits.rows)),
+    setting('limits.timeout', formatDuration(limits.timeoutMs)),
+    setting('limits.response', formatBytes(limits.responseBytes)),
+    setting('limits.scan', limits.scanBytes === undefined ? '(none)' : formatBytes(limits.scanBytes)),
+    ...(budgets.length > 0 ? budgets.map(budgetText) : ['(none)']).map((text) => setting('budgets', text)),
+  ]
+}
+
+function budgetText(budget: Budget): string {
+  const amounts = AMOUNTS.flatMap((amount) => {
+    const most = budget.limit[amount]
+    return most === undefined ? [] : formatAmount(amount, most)
+  })
+  return `${amounts.join(', ')} ${describeBudget(budget)}`
+}

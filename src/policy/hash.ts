@@ -1,0 +1,18 @@
+import { createHash } from 'node:crypto'
+import type { PolicySettings } from './options.js'
+
+const HASH_LENGTH = 16
+
+export function hashOf({ groups = {}, ...rest }: PolicySettings): string {
+  // The first group that a caller is in wins, so that is the one order that counts.
+  const parts = [canonical(rest), ...Object.entries(groups).map(([name, group]) => [name, canonical(group)])]
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, HASH_LENGTH)
+}
+
+function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).sort().join()}]`
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value)
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined)
+  const fields = entries.map(([key, item]) => `${key}:${canonical(item)}`)
+  return `{${fields.sort().join()}}`
+}

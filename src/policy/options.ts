@@ -1,0 +1,125 @@
+// The policy as people write it, in `queryward.yaml` and for `createGuard`.
+import * as z from 'zod'
+import { budgetOptions } from '../budget/options.js'
+import type { Name } from '../core/names.js'
+import { isPattern } from '../core/policy.js'
+import { parseName } from '../sql/names.js'
+import { duration, size } from '../text/quantities.js'
+import { strict } from '../text/validate.js'
+import { meantKey } from './meant-key.js'
+
+const LONGEST_TIMEOUT_MS = 24 * 3_600_000
+const SMALLEST_RESPONSE = 256
+
+/** How other tools write "all but this". Read as a name, it would match nothing, and so leave nothing out. */
+const NEGATED = /^\s*[!^-]|\.\s*!/
+
+/** A `*` stands for the end of a part, so that nobody relies on `*_pii` to match. */
+function dottedName(example: string, isRight: (name: Name) => boolean = () => true): z.ZodString {
+  return z.string().refine((text) => {
+    const name = parseName('duckdb', text)
+    return name !== undefined && !name.some((part) => part.slice(0, -1).includes('*')) && isRight(name)
+  }, `expected a name such as ${example}`)
+}
+
+function tableList(insteadOfNegation: string): z.ZodOptional<z.ZodReadonly<z.ZodArray<z.ZodType<string, string>>>> {
+  const isNegated = (text: string): boolean => NEGATED.test(text.replace(/"[^"]*"|`[^`]*`|'[^']*'/g, 'quoted'))
+  const entry = z.string().refine((text) => !isNegated(text), `an entry cannot be negated; ${insteadOfNegation}`)
+  return z
+    .array(entry.pipe(dottedName('shop.orders, shop.* or *')))
+    .readonly()
+    .optional()
+}
+
+const columnName = dottedName('shop.customers.email', (name) => name.length > 1 && !isPattern(name.slice(-1)))
+
+/** A long id that is written as a number has lost its last digits, and would deny another id. */
+const deniedValue = z
+  .union([z.string(), z.number(), z.boolean()])
+  .refine(
+    (value) => typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER,
+    'too long for a number; put it in quotes',
+  )
+
+/** What the base, a group and a rule can all say. */
+const accessShape = {
+  tables: tableList('to leave a table out, list it under denyTables'),
+  functions: z
+    .array(dottedName('shop.net_price, with no *', (name) => !isPattern(name)))
+    .readonly()
+    .optional(),
+  tools: z.array(z.string()).readonly().optional(),
+  denyTables: tableList('denyTables has no exceptions, so list only the tables to leave out'),
+  denyColumns: z.array(columnName).readonly().optional(),
+  denyValues: z.array(strict({ column: columnName, values: z.array(deniedValue).min(1) })).optional(),
+}
+
+const groupShape = {
+  ...accessShape,
+  limits: strict({
+    rows: z.int().positive().optional(),
+    timeout: duration.refine((ms) => ms <= LONGEST_TIMEOUT_MS, 'expected at most 24h').optional(),
+    response: size.refine((bytes) => bytes >= SMALLEST_RESPONSE, 'expected at least 256B').optional(),
+    scan: size.optional(),
+  }).optional(),
+  budgets: z.array(budgetOptions).optional(),
+}
+
+/** No caller is in a group called `*` or `!staff`, so a restriction for one would apply to nobody. */
+const groupName = z
+  .string('expected the name of a group, in quotes if it is a number')
+  .min(1)
+  .refine(
+    (name) => !/^!|\*$/.test(name),
+    'expected the exact name of a group; a rule with no "for" is for everyone, and "unless" leaves groups out',
+  )
+
+const rule = strict(
+  {
+    name: z.string().min(1).optional(),
+    for: z.array(groupName).min(1, 'expected a group; a rule with no "for" is for everyone').readonly().optional(),
+    unless: z.array(groupName).readonly().optional(),
+    ...accessShape,
+  },
+  meantKey,
+)
+
+export const policyOptions = strict(
+  {
+    ...groupShape,
+    groups: z
+      .record(z.string(), strict(groupShape, meantKey))
+      .refine(
+        // JavaScript sorts such keys to the front, and the order decides which group wins.
+        (groups) =>
+          Object.keys(groups).length < 2 || !Object.keys(groups).some((name) => /^(0|[1-9]\d{0,9})$/.test(name)),
+        'a group named by a number alone cannot keep its place among others; give it a prefix',
+      )
+      .optional(),
+    rules: z.array(rule).optional(),
+  },
+  meantKey,
+).superRefine(({ rules = [], tools: offered }, context) => {
+  for (const [at, { name, tools, for: groups, unless }] of rules.entries()) {
+    const complain = (key: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: ['rules', at, key], message })
+    if (name !== undefined && rules.findIndex((other) => other.name === name) < at) {
+      complain('name', 'another rule has this name, and the audit log could not tell them apart')
+    }
+    if (groups?.every((group) => unless?.includes(group))) {
+      complain('unless', 'it names every group of "for", so the rule applies to nobody')
+    }
+    // Whoever writes this means to take tools away, which a grant cannot do.
+    if (tools?.every((tool) => offered?.includes(tool) ?? true)) {
+      complain(
+        'tools',
+        "a rule can only add tools, and everyone has these already; list fewer in the policy's own tools",
+      )
+    }
+  }
+})
+
+export type PolicyOptions = z.input<typeof policyOptions>
+export type PolicySettings = z.output<typeof policyOptions>
+export type GroupSettings = Omit<PolicySettings, 'groups' | 'rules'>
+export type RuleSettings = z.output<typeof rule>
