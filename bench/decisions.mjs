@@ -6,20 +6,18 @@ import { join } from 'node:path'
 import { parseSync } from 'libpg-query'
 import { decide } from '../dist/core/decide.js'
 import { DIALECTS } from '../dist/core/names.js'
+import { compilePolicy } from '../dist/policy/compile.js'
+import { policyOptions } from '../dist/policy/options.js'
 import { GRAMMAR as BIGQUERY } from '../dist/sql/bigquery/index.js'
 import { GRAMMAR as DATABRICKS } from '../dist/sql/databricks/index.js'
 import { openParser } from '../dist/sql/duckdb/parser.js'
 import { tokenize } from '../dist/sql/lexer/tokenize.js'
 import { loadReader } from '../dist/sql/load-reader.js'
+import { Naming } from '../dist/sql/naming.js'
 import { Cursor } from '../dist/sql/parser/cursor.js'
 
 const [folder] = process.argv.slice(2)
-const RULES = {
-  tables: [['*']],
-  denyColumns: [{ table: ['shop', 'customers'], column: 'email' }],
-  denyValues: [],
-  functions: [],
-}
+const POLICY = policyOptions.parse({ tables: ['*'], denyColumns: ['shop.customers.email'] })
 const WARM_UP_ROUNDS = 10
 const BYTES_A_SIZE = 700_000
 const SIZES = [100, 1000, 4000]
@@ -59,7 +57,8 @@ const costs = {}
 const growth = {}
 for (const dialect of DIALECTS) {
   const reader = await loadReader(dialect)
-  const decision = async (sql) => decide(RULES, await reader.inspect(sql, {}), { namespace: {} })
+  const policy = compilePolicy(POLICY, new Naming(dialect, {})).forGroups()
+  const decision = async (sql) => decide(policy, await reader.inspect(sql, {}), { namespace: {} })
   const bare = BARE_PARSE[dialect]
 
   // A quarter of the queries warm the JIT. Each of the others is timed once, and the two sides take turns to go first.

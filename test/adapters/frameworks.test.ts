@@ -115,7 +115,9 @@ describe.each(Object.entries(LOOPS))('%s', (_framework, loop) => {
 
   test('hints use the prefixed names', async () => {
     const { guard } = await guardOn(database, POLICY)
-    const { results } = await loop(guard, { prefix: 'shop_' }, [['shop_execute_sql', { sql: 'SELECT nope' }]], {})
+    const { results } = await loop(guard, { prefix: 'shop_' }, [['shop_execute_sql', { sql: 'SELECT nope' }]], {
+      user: 'ann',
+    })
     expect(results[0].hint).toContain('shop_get_table_info')
   })
 

@@ -2,8 +2,9 @@ import { describe, expect, test } from 'vitest'
 import { decide, decideReport } from '../../src/core/decide.js'
 import { accessTo } from '../../src/core/policy.js'
 import { offlineChecker } from '../../src/guard/offline.js'
-import { policyOptions, resolvePolicy } from '../../src/guard/policy.js'
-import { Naming } from '../../src/guard/source.js'
+import { compilePolicy } from '../../src/policy/compile.js'
+import { policyOptions } from '../../src/policy/options.js'
+import { Naming } from '../../src/sql/naming.js'
 
 const outcome = async (dialect, policy, sql) => {
   const result = await (await offlineChecker(dialect, policy))({ sql })
@@ -33,7 +34,7 @@ describe('table patterns', () => {
   })
 
   test('a name that is built at run time matches nothing, whatever its parts', () => {
-    expect(accessTo({ tables: [['t']] }, { parts: ['t'], kind: 'dynamic' })).toBeUndefined()
+    expect(accessTo({ tables: [{ name: ['t'] }], denyTables: [] }, { parts: ['t'], kind: 'dynamic' })).toBeUndefined()
   })
 
   test('no table is allowed by default', async () => {
@@ -91,9 +92,9 @@ test('codes win in the documented order', async () => {
 
 describe('with an engine', () => {
   const namespace = { catalog: 'db', schema: 'public' }
-  const rulesOf = (policy) => resolvePolicy(policyOptions.parse(policy), new Naming('postgres', namespace)).base
+  const rulesOf = (policy) => compilePolicy(policyOptions.parse(policy), new Naming('postgres', namespace)).forGroups()
   const table = (name) => ({ parts: ['db', 'public', name], kind: 'table' })
-  const factsOf = (more) => ({ kind: 'query', tables: [], functions: [], listings: [], ...more })
+  const factsOf = (more) => ({ kind: 'query', tables: [], functions: [], listings: [], pathColumns: [], ...more })
 
   test('a user function is named in any of the ways that reach it', () => {
     const call = (...name) => factsOf({ functions: [{ name, kind: 'other' }] })
@@ -116,7 +117,7 @@ describe('with an engine', () => {
   test('a measure is excused one reference to its source, not a second', () => {
     const rules = rulesOf({ tables: ['t'], denyValues: [{ column: 't.brand', values: ['x'] }] })
     const use = () => ({ name: table('t'), columns: [], wideUses: [] })
-    const known = { namespace, filteredTable: table('t').parts }
+    const known = { namespace, filtered: { table: table('t').parts, denials: rules.denyValues } }
     expect(decide(rules, factsOf({ tables: [use()] }), known)).toBeUndefined()
     expect(decide(rules, factsOf({ tables: [use(), use()] }), known)).toMatchObject({ kind: 'values' })
   })

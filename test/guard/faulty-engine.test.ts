@@ -8,7 +8,10 @@ import { guardOn, scratch, shopDatabase } from '../support/shop.js'
 
 const folder = scratch()
 const SHOP = { tables: ['shop.orders', 'shop.customers'], denyColumns: ['shop.customers.email'] }
-const database = await shopDatabase(folder(), 'CREATE VIEW shop.names AS SELECT name FROM shop.customers')
+const database = await shopDatabase(
+  folder(),
+  'CREATE VIEW shop.names AS SELECT name FROM shop.customers; CREATE TABLE shop.order (id INT)',
+)
 
 /** The real DuckDB engine with some members replaced, and the methods that the guard has called. */
 async function guardWith(replaced, policy = SHOP) {
@@ -28,6 +31,8 @@ async function guardWith(replaced, policy = SHOP) {
   return { ...opened, asked }
 }
 
+/** As on a warehouse, where only a caller can read the catalog. */
+const CLOSED_CATALOG = { openCatalog: undefined }
 const failing = (...args) => ({ execute: () => Promise.reject(new EngineError(...args)) })
 
 test('the engine hears nothing of a refused statement, and dry-runs only when something needs it', async () => {
@@ -108,20 +113,21 @@ test('an error stays as it is when the look-up of the nearest names fails', asyn
 test('a view over what the caller is not granted does not fail the listing', async () => {
   const kinds = { orders: 'table', open: 'view', closed: 'view', other: 'view' }
   const listTables = async () => Object.entries(kinds).map(([table, kind]) => ({ name: ['shop', table], kind }))
-  const views = async (names) =>
+  const definitions = async (names) =>
     names.some((name) => name.includes('closed')) ? Promise.reject(new EngineError('access_denied', 'No.')) : []
-  const { guard } = await guardWith({ listTables, views }, { tables: ['shop.*'] })
+  const { guard } = await guardWith({ listTables, definitions, ...CLOSED_CATALOG }, { tables: ['shop.*'] })
   expect((await guard.listTables()).rows.map(([name]) => name)).toEqual(['shop.open', 'shop.orders', 'shop.other'])
 })
 
-test('a table with a denied column that may not be described is asked about only when it is used', async () => {
+test('a table with a denied column that may not be described is not asked about on each call', async () => {
   const { guard, asked } = await guardWith({
-    describeTable: () => Promise.reject(new EngineError('access_denied', 'No.')),
+    ...CLOSED_CATALOG,
+    definitions: () => Promise.reject(new EngineError('access_denied', 'No.')),
   })
   await guard.query({ sql: 'SELECT id FROM shop.orders' })
   expect(asked).toEqual(['execute'])
   await guard.query({ sql: 'SELECT id FROM shop.customers' })
-  expect(asked).toEqual(['execute', 'describeTable', 'execute'])
+  expect(asked).toEqual(['execute', 'execute'])
 })
 
 test('a denied column is masked in a plan', async () => {
@@ -169,7 +175,7 @@ test('a call that is aborted during its dry run is not executed', async () => {
 
 test('a view whose text cannot be had is refused', async () => {
   const { guard } = await guardWith(
-    { views: async ([name]) => [{ name, sql: null, namespace: {} }] },
+    { definitions: async ([name]) => [{ name, columns: [], view: { sql: null, namespace: {} } }] },
     { tables: ['shop.*'] },
   )
   expect((await guard.query({ sql: 'FROM shop.orders' })).code).toBe('table_not_allowed')
@@ -203,9 +209,9 @@ test.each([
 
 test("under a user identity, the doctor reports a denial's missing table", async () => {
   const { guard } = await guardWith({ credential: 'user' }, { tables: ['shop.*'], denyColumns: ['shop.clients.email'] })
-  const { calls, denialCheck } = workingsOf(guard).pipeline
-  const found = await calls.run({ tool: 'doctor', caller: { user: 'u' } }, (call) => diagnose(call, denialCheck))
-  expect(found.policyFaults).toEqual(['The policy denies a column of shop.clients, and this user sees no such table.'])
+  const { calls } = workingsOf(guard).pipeline
+  const found = await calls.run({ tool: 'doctor', caller: { user: 'u' } }, diagnose)
+  expect(found.policyFaults).toEqual(['The policy denies a column of shop.clients, and there is no such table.'])
 })
 
 test("one user's view of a table's columns is not shown to another", async () => {

@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest'
 import { stringify } from 'yaml'
-import { policyOptions, resolvePolicy } from '../../src/guard/policy.js'
 import { refusal } from '../../src/guard/refusals.js'
-import { Naming } from '../../src/guard/source.js'
 import { loadRegistry } from '../../src/measures/load.js'
+import { compilePolicy } from '../../src/policy/compile.js'
+import { policyOptions } from '../../src/policy/options.js'
 import { loadReader } from '../../src/sql/load-reader.js'
+import { Naming } from '../../src/sql/naming.js'
 import { scratch } from './sales.js'
 
 const { write } = scratch()
@@ -15,8 +16,8 @@ async function load(text, { dialect = 'postgres', policy = POLICY } = {}) {
   return loadRegistry(write('semantic.yaml', text), {
     ...naming,
     reader: await loadReader(dialect),
-    policy: resolvePolicy(policyOptions.parse(policy), naming),
-    explain: (reason, rules) => refusal(reason, { rules, naming }).error,
+    policy: compilePolicy(policyOptions.parse(policy), naming),
+    explain: (reason, policy) => refusal(reason, { policy, naming }).error,
   })
 }
 

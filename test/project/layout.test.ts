@@ -10,10 +10,11 @@ const MAY_IMPORT = {
   engines: ['core', 'text', 'sql'],
   budget: ['core', 'text'],
   audit: ['core', 'text'],
-  guard: ['core', 'text', 'sql', 'budget', 'audit'],
+  policy: ['core', 'text', 'sql', 'budget'],
+  guard: ['core', 'text', 'sql', 'policy', 'budget', 'audit'],
   measures: ['core', 'text', 'sql'],
   tools: ['core', 'text', 'guard', 'measures'],
-  adapters: ['core', 'text', 'guard', 'tools'],
+  adapters: ['core', 'text', 'policy', 'guard', 'tools'],
 }
 
 /** The only places that may import each driver, parser and SDK. */

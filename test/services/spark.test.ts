@@ -162,8 +162,16 @@ describe('the catalog', () => {
     const names = ['shop.orders', 'shop.order_ids', 'shop.no`thing', 'nowhere.t', 'a.b.c'].map((name) =>
       name.split('.'),
     )
-    expect(await engine.views(names, call())).toEqual([
-      { name: ['shop', 'order_ids'], sql: 'SELECT id FROM shop.orders', namespace: { schema: 'default' } },
+    expect(await engine.definitions(names, call())).toEqual([
+      { name: names[0], columns: expect.any(Array) },
+      {
+        name: names[1],
+        columns: [{ name: 'id', type: 'int' }],
+        view: { sql: 'SELECT id FROM shop.orders', namespace: { schema: 'default' } },
+      },
+      undefined,
+      undefined,
+      undefined,
     ])
   })
 

@@ -74,8 +74,12 @@ describe('describing', () => {
 describe('views', () => {
   test('are told from tables, missing tables and wildcard tables', async () => {
     const names = ['shop.orders', 'shop.pay_bands', 'shop.gone', 'shop.events_*'].map(named)
-    expect(await bq.engine.views(names, newCall())).toEqual([
-      { name: names[1], sql: expect.stringContaining('FROM hr.salaries'), namespace: { catalog: 'test-project' } },
+    const found = await bq.engine.definitions(names, newCall())
+    expect(found.map((table) => table && (table.view ?? 'table'))).toEqual([
+      'table',
+      { sql: expect.stringContaining('FROM hr.salaries'), namespace: { catalog: 'test-project' } },
+      undefined,
+      undefined,
     ])
     expect(bq.standIn.requests).toHaveLength(3)
   })
@@ -86,16 +90,16 @@ describe('views', () => {
     [{ type: 'MATERIALIZED_VIEW', materializedView: { query: 'SELECT 1' } }, 'SELECT 1'],
   ])('%j has the text %j', async (table, sql) => {
     bq.standIn.script(methods.getTable, faults.reply(200, table))
-    expect(await bq.engine.views([named('shop.v')], newCall())).toMatchObject([{ sql }])
+    expect(await bq.engine.definitions([named('shop.v')], newCall())).toMatchObject([{ view: { sql } }])
   })
 
   test('a forbidden table might be one', async () => {
-    expect((await failureOf(bq.engine.views([named('hr.salaries')], narrow()))).code).toBe('access_denied')
+    expect((await failureOf(bq.engine.definitions([named('hr.salaries')], narrow()))).code).toBe('access_denied')
   })
 })
 
 describe('privileges', () => {
-  const allowed = ['shop.stores', 'shop.pay_bands'].map(named)
+  const allowed = ['shop.stores', 'shop.pay_bands'].map((id) => ({ name: named(id) }))
 
   test('find a write and a read outside the policy, by asking', async () => {
     const { identity, canWrite, evidence, readableTables } = await bq.engine.privileges(allowed, newCall())

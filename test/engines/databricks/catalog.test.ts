@@ -111,7 +111,7 @@ describe('the dry run', () => {
 
 describe('the catalog', () => {
   test('a view is read afresh on each call', async () => {
-    const text = async () => (await engine.views([['shop', 'changing']], call()))[0].sql
+    const text = async () => (await engine.definitions([['shop', 'changing']], call()))[0].view.sql
     await backEnd.alter('CREATE VIEW shop.changing AS SELECT id FROM shop.stores')
     expect(await text()).toMatch(/stores/)
     await backEnd.alter('CREATE OR REPLACE VIEW shop.changing AS SELECT id FROM hr.salaries')
@@ -129,11 +129,11 @@ describe('the catalog', () => {
     ],
   ])('a view without SQL to show has null (%j)', async (details) => {
     answer(/^DESCRIBE/, [['Type', 'string'], ['', ''], ['# Detailed Table Information', ''], ...details])
-    expect(await engine.views([['shop', 'v']], call())).toMatchObject([{ sql: null }])
+    expect(await engine.definitions([['shop', 'v']], call())).toMatchObject([{ view: { sql: null } }])
   })
 
   test('a view that may not be described does not pass for a table', async () => {
-    const error = await failureOf(engine.views([['shop', 'pay_bands']], call({ token: 'token-b' })))
+    const error = await failureOf(engine.definitions([['shop', 'pay_bands']], call({ token: 'token-b' })))
     expect(error.code).toBe('access_denied')
   })
 
@@ -168,7 +168,7 @@ describe('privileges', () => {
       ['main', 'hr', 'salaries'],
       ['other', 'hr', 'salaries'],
     ])
-    return engine.privileges([['shop', 'orders']], call())
+    return engine.privileges([{ name: ['shop', 'orders'] }], call())
   }
 
   test('of a reader, with what a schema passes on to its tables', async () => {

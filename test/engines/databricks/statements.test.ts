@@ -69,7 +69,7 @@ describe('identity', () => {
     const attempts = [
       engine.execute(statement(ORDERS), LIMITS, anonymous()),
       engine.dryRun(statement(ORDERS), anonymous()),
-      engine.views([['shop', 'orders']], anonymous()),
+      engine.definitions([['shop', 'orders']], anonymous()),
       engine.listTables(undefined, anonymous()),
       engine.privileges([], anonymous()),
     ]

@@ -47,13 +47,15 @@ describe('the catalog name', () => {
 
 describe('definitions', () => {
   it('gives the query alone, of views alone', async () => {
-    expect(await shop.engine.views([named('main', 'a as b'), named('shop', 'orders')], call())).toMatchObject([
-      { name: named('main', 'a as b'), sql: 'SELECT id FROM shop.stores', namespace: { schema: 'main' } },
+    const found = await shop.engine.definitions([named('main', 'a as b'), named('shop', 'orders')], call())
+    expect(found.map(({ view }) => view)).toMatchObject([
+      { sql: 'SELECT id FROM shop.stores', namespace: { schema: 'main' } },
+      undefined,
     ])
   })
 
   it("does not pass off a table in main as one of the view's schema", async () => {
-    const [view] = await shop.engine.views([named('shop', 'mixed')], call())
+    const [{ view }] = await shop.engine.definitions([named('shop', 'mixed')], call())
     expect(view.sql).toMatch(/FROM stores\s*, main\.secrets$/)
     const guard = await createGuard({
       engine: duckdb({ database }),
@@ -123,7 +125,7 @@ describe('the dry run', () => {
     const name = ['files', 'main', 'late']
     expect(await dryRun('SELECT id FROM late')).toMatchObject({ tables: [name], estimate: { bytes: 8 * 151_000 } })
     expect((await dryRun('SELECT text FROM late')).estimate.bytes).toBeGreaterThan(1e6)
-    expect(await engine.views([name], call())).toEqual([])
+    expect((await engine.definitions([name], call()))[0]).not.toHaveProperty('view')
     expect(await engine.listTables(undefined, call())).toEqual([{ name, kind: 'table' }])
   })
 })

@@ -147,10 +147,13 @@ describe('privileges', () => {
     const table = ['postgres', 'public', 'Odd "one']
     await server.run('GRANT CREATE ON SCHEMA public TO PUBLIC')
     if (user) await server.run('CREATE ROLE "Ann ""A"""')
-    const { leastPrivilege } = await (await server.engine({ identity })).engine.privileges([table], newCall({ user }))
+    const { leastPrivilege } = await (await server.engine({ identity })).engine.privileges(
+      [{ name: table }],
+      newCall({ user }),
+    )
     await server.run(leastPrivilege.join('\n'))
     const { engine } = await server.engine({ identity, url: server.urlOf('postgres', login) })
-    const found = await engine.privileges([table], newCall({ user }))
+    const found = await engine.privileges([{ name: table }], newCall({ user }))
     await server.run('DROP OWNED BY queryward_reader; DROP ROLE queryward_reader')
     expect(found).toMatchObject({ identity: user ?? login, canWrite: false, evidence: [] })
     expect(found.readableTables.filter((name) => !name[2].startsWith('pg_stat'))).toEqual([table])
