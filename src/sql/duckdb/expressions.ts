@@ -89,9 +89,14 @@ function addCall(call: Expression, terms: Term[]): void {
   if (path.length > 1) terms.push({ kind: 'receiver', name: path.slice(0, -1) })
 }
 
-/** Given no bounds, `bitstring_agg(x)` takes the least and greatest `x` of the whole table, hidden rows included. */
+/**
+ * Given no bounds, `bitstring_agg(x)` takes the least and greatest `x` of the whole table, hidden rows included.
+ * An argument that is unpacked, as in `bitstring_agg(x, *COLUMNS('none'))`, may turn out to be no argument at all.
+ */
 function readsStatistics(name: Name, { arguments: list = [] }: Expression): boolean {
-  return name.at(-1) === 'bitstring_agg' && list.length < 2
+  return (
+    name.at(-1) === 'bitstring_agg' && list.filter(({ expression }) => expression.type !== 'OPERATOR_UNPACK').length < 2
+  )
 }
 
 /** `count(t.*)` reads no value of `t`. Says whether the call is that. */
