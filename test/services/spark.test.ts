@@ -162,7 +162,7 @@ describe('the catalog', () => {
     const names = ['shop.orders', 'shop.order_ids', 'shop.no`thing', 'nowhere.t', 'a.b.c'].map((name) =>
       name.split('.'),
     )
-    expect(await engine.definitions(names, call())).toEqual([
+    expect(await engine.definitions(names, call())).toMatchObject([
       { name: names[0], columns: expect.any(Array) },
       {
         name: names[1],
@@ -181,8 +181,8 @@ describe('the catalog', () => {
 })
 
 describe.each([{}, { catalog: 'spark_catalog', schema: 'shop' }])('the guard with the namespace %j', (namespace) => {
-  async function query(tables, sql) {
-    const policy = { tables, denyColumns: ['shop.orders.email'], limits: { scan: '1GB' } }
+  async function query(tables, sql, denyColumns = ['shop.orders.email']) {
+    const policy = { tables, denyColumns, limits: { scan: '1GB' } }
     const source = databricks({ ...standIn.options, ...namespace })
     const guard = await createGuard({ engine: source, policy, audit: { write() {} } })
     return guard.query({ sql }, caller).finally(() => guard.close())
@@ -201,6 +201,26 @@ describe.each([{}, { catalog: 'spark_catalog', schema: 'shop' }])('the guard wit
     const { rows } = await query(['shop.orders'], 'EXPLAIN FORMATTED SELECT id FROM shop.orders')
     expect(rows.join()).toContain('[path]')
     expect(rows.join()).not.toContain('file:')
+  })
+
+  test.each([
+    ['SELECT _metadata.file_path FROM shop.events', 'column_not_allowed'],
+    ['SELECT e._METADATA FROM shop.events e', 'column_not_allowed'],
+    ['SELECT _metadata.* FROM shop.events', 'column_not_allowed'],
+    ["SELECT _metadata['file_path'] FROM shop.events", 'column_not_allowed'],
+    ['SELECT _metadata.file_path FROM (TABLE shop.events)', 'column_not_allowed'],
+    ['SELECT input_file_name() FROM shop.events', 'function_not_allowed'],
+    ['SELECT _metadata.file_size FROM shop.events', 'ok'],
+  ])('%s is %s', async (sql, expected) => {
+    const { code, status } = await query(['shop.events'], sql)
+    expect(code ?? status).toBe(expected)
+  })
+
+  test('no plan or file name is shown of a table whose partition key is denied', async () => {
+    const ask = (sql) => query(['shop.events'], sql, ['shop.events.day'])
+    expect(await ask('SELECT id FROM shop.events')).toMatchObject({ status: 'ok' })
+    for (const sql of ['EXPLAIN SELECT id FROM shop.events', 'SELECT _metadata.file_name FROM shop.events'])
+      expect(await ask(sql)).toMatchObject({ code: 'column_not_allowed' })
   })
 
   test('suggests the nearest allowed table', async () => {

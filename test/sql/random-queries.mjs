@@ -8,11 +8,11 @@ export const SCALE = Number(process.env.SCALE ?? 1)
 const COMMON = {
   statement: [
     '<query>',
-    'SELECT (<inner> LIMIT 1) FROM shop.customers <alias>',
-    'SELECT id FROM shop.customers <alias> WHERE EXISTS (<inner>)',
-    'SELECT l.* FROM shop.customers <alias>, LATERAL (<inner>) l',
-    "SELECT EXISTS (SELECT <item> FROM shop.customers <alias> WHERE <reference>::text < 'n')",
-    'SELECT <item>, id FROM shop.customers <alias>, <decoy> ORDER BY <reference>',
+    'SELECT (<inner> LIMIT 1) FROM <customers> <alias>',
+    'SELECT id FROM <customers> <alias> WHERE EXISTS (<inner>)',
+    'SELECT l.* FROM <customers> <alias>, LATERAL (<inner>) l',
+    "SELECT EXISTS (SELECT <item> FROM <customers> <alias> WHERE <reference>::text < 'n')",
+    'SELECT <item>, id FROM <customers> <alias>, <decoy> ORDER BY <reference>',
   ],
   // Does a name stop at the decoy, or reach the customers around it?
   inner: [
@@ -27,6 +27,7 @@ const COMMON = {
     "(VALUES ('m')) <alias>(<name>)",
     "(SELECT <item> FROM (SELECT 'm' AS email, 'k' AS name) <alias>) <alias>",
   ],
+  customers: ['shop.customers'],
   reference: ['email', '<name>', '<alias>.email', '<value>'],
   name: ['name', 'email', 'c', 'customers', 'd', 'name'],
   alias: ['c', 'd', 'customers', 'email'],
@@ -59,21 +60,21 @@ const COMMON = {
     'rank() OVER (ORDER BY <value>) AS <name>',
   ],
   table: [
-    'shop.customers <alias>',
+    '<customers> <alias>',
     'shop.stores <alias>',
-    'shop.customers',
-    'shop.customers c',
+    '<customers>',
+    '<customers> c',
     "(SELECT 'm' AS email) <alias>",
     '(<query>) <alias>',
     '(<query>) <alias>(<name>)',
     'LATERAL (<query>) <alias>',
     'unnest(ARRAY[<value>]) <alias>(<name>)',
-    'shop.customers <alias>(id, <name>)',
+    '<customers> <alias>(id, <name>)',
     '(<table> JOIN <table> ON <test>) <alias>',
   ],
   from: [
     '<table>',
-    'shop.customers',
+    '<customers>',
     '<table>',
     '<table>, <table>',
     '<table> JOIN <table> ON <test>',
@@ -148,13 +149,13 @@ const EXTRAS = {
 
 const DEEPEST = 4
 
-function randomQueries(dialect, count, seed) {
-  const grammar = Object.fromEntries(
-    Object.entries(COMMON).map(([rule, forms]) => [rule, [...forms, ...(EXTRAS[dialect][rule] ?? [])]]),
-  )
+function randomQueries(dialect, count, seed, more) {
+  const grammar = {}
+  for (const [rule, forms] of [COMMON, EXTRAS[dialect], more].flatMap(Object.entries))
+    grammar[rule] = [...(grammar[rule] ?? []), ...forms]
   const expand = (rule, depth, random) => {
     const forms = grammar[rule]
-    const isLast = !/name|alias|reference/.test(rule) && random() % (DEEPEST + 1) < depth - 1
+    const isLast = !/name|alias|reference|customers|attribute/.test(rule) && random() % (DEEPEST + 1) < depth - 1
     const form = forms[random() % (isLast ? 2 : forms.length)]
     return form.replace(/<(\w+)>/g, (_, inner) => expand(inner, depth + 1, random))
   }
@@ -163,22 +164,18 @@ function randomQueries(dialect, count, seed) {
 }
 
 /** States of the denied column that differ in order, in length, in equality and in what they are equal to. */
-const EMAIL_STATES = [
-  "UPDATE shop.customers SET email = CASE id WHEN 1 THEN 'm' ELSE 'zz' END",
-  "UPDATE shop.customers SET email = CASE id WHEN 1 THEN 'xyz' ELSE 'Two' END",
-  'UPDATE shop.customers SET email = NULL',
-]
+const EMAILS = ["CASE id WHEN 1 THEN 'm' ELSE 'zz' END", "CASE id WHEN 1 THEN 'xyz' ELSE 'Two' END", 'NULL']
 
 /**
  * Runs the queries that `isAllowed` in each state. `run` gives rows. Returns how many were answered, and those whose
  * answer or error changed with the state.
  */
-async function findLeaks(queries, isAllowed, run) {
+async function findLeaks(queries, isAllowed, run, tables) {
   const allowed = []
   for (const sql of new Set(queries)) if (await isAllowed(sql)) allowed.push(sql)
   const outcomes = new Map(allowed.map((sql) => [sql, new Set()]))
-  for (const state of EMAIL_STATES) {
-    await run(state)
+  for (const email of EMAILS) {
+    for (const table of tables) await run(`UPDATE ${table} SET email = ${email}`)
     for (const sql of allowed)
       outcomes.get(sql).add(await run(sql).then(JSON.stringify, (error) => `!${error.message}`))
   }
@@ -188,10 +185,13 @@ async function findLeaks(queries, isAllowed, run) {
   }
 }
 
-/** `unguarded` holds the leaks that a part of the same queries has with no guard, to show that the judge can see one. */
-export async function searchForLeaks(dialect, count, check, run) {
-  const queries = randomQueries(dialect, count * SCALE, SEED)
-  const guarded = await findLeaks(queries, async (sql) => (await check(sql)).status === 'allowed', run)
-  const { leaks: unguarded } = await findLeaks(queries.slice(0, 100), () => true, run)
+/**
+ * `unguarded` holds the leaks that a part of the same queries has with no guard, to show that the judge can see one.
+ * `grammar` adds forms to the rules above, and `tables` are all those that store the denied column.
+ */
+export async function searchForLeaks(dialect, count, check, run, { grammar = {}, tables = ['shop.customers'] } = {}) {
+  const queries = randomQueries(dialect, count * SCALE, SEED, grammar)
+  const guarded = await findLeaks(queries, async (sql) => (await check(sql)).status === 'allowed', run, tables)
+  const { leaks: unguarded } = await findLeaks(queries.slice(0, 100), () => true, run, tables)
   return { ...guarded, unguarded }
 }

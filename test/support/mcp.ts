@@ -40,11 +40,18 @@ export async function startHttp(cwd, args = [], env = {}) {
     env: { ...process.env, ...env },
   })
   const exited = once(child, 'exit')
-  const [greeting] = await once(child.stderr, 'data')
-  const [url] = /http:\S+\/mcp/.exec(greeting) ?? []
-  if (!url) throw new Error(String(greeting))
+  let stderr = ''
+  const url = await new Promise((resolve, reject) => {
+    child.stderr.on('data', (chunk) => {
+      stderr += chunk
+      const [found] = /http:\S+\/mcp/.exec(stderr) ?? []
+      if (found) resolve(found)
+    })
+    child.on('close', () => reject(new Error(stderr)))
+  })
   return {
     url,
+    stderr: () => stderr,
     route: (path) => new URL(path, url).href,
     async stop() {
       child.kill('SIGTERM')

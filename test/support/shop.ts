@@ -31,10 +31,12 @@ export async function shopDatabase(folder, more = '') {
 }
 
 /** A guard that closes with the test, and the audit lines that it writes. */
-export async function guardOn(database, policy, options = {}) {
+export async function guardOver(engine, policy, options = {}) {
   const lines = []
   const audit = { write: (line) => lines.push(JSON.parse(line)) }
-  const guard = await createGuard({ engine: duckdb({ database }), policy, audit, ...options })
+  const guard = await createGuard({ engine, policy, audit, ...options })
   onTestFinished(() => guard.close())
   return { guard, lines }
 }
+
+export const guardOn = (database, policy, options = {}) => guardOver(duckdb({ database }), policy, options)

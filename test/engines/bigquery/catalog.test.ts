@@ -124,6 +124,12 @@ describe('privileges', () => {
     })
   })
 
+  test('ask for a policy tag on a denied column, since a grant cannot leave it out', async () => {
+    const customers = { name: named('shop.customers'), columns: { allowed: ['id'], denied: ['email'] } }
+    const { leastPrivilege } = await bq.engine.privileges([customers], narrow())
+    expect(leastPrivilege.at(-2)).toMatch(/^-- .*policy tag on: email$/)
+  })
+
   test.each(['testPermissions', 'listDatasets', 'listTables'])('are unknown when %s is forbidden', async (method) => {
     bq.standIn.script(methods[method], answer(new Problem('accessDenied', 'No.')))
     expect(await bq.engine.privileges(allowed, narrow())).toMatchObject({

@@ -35,6 +35,26 @@ describe('the dry run', () => {
       lines.map((line) => [line]),
     )
 
+  test('leaves out the backing table of a materialized view, unless the query names it', async () => {
+    const backing = '__materialization_mat_0a1b_sales_1'
+    const tablesWhenWritten = async (table) => {
+      standIn.reset()
+      answerPlan(
+        '== Parsed Logical Plan ==',
+        `'UnresolvedRelation [shop, ${table}], [], false`,
+        '== Analyzed Logical Plan ==',
+        'View (`main`.`shop`.`sales`, [id#1L])',
+        `+- Relation main.shop.${backing}[id#1L] parquet`,
+        '== Optimized Logical Plan ==',
+        `Relation main.shop.${backing}[id#1L] parquet, Statistics(sizeInBytes=1.0 B)`,
+        '== Physical Plan ==',
+      )
+      return (await dryRun()).tables.map((name) => name.at(-1))
+    }
+    expect(await tablesWhenWritten('sales')).toEqual(['sales'])
+    expect(await tablesWhenWritten(backing)).toContain(backing)
+  })
+
   test("reads a plan with Databricks' additions, one line to a row, and keeps other catalogs apart", async () => {
     answerPlan(
       '== Optimized Logical Plan ==',
@@ -160,7 +180,7 @@ describe('the catalog', () => {
 })
 
 describe('privileges', () => {
-  function ask(grants, catalog = 'main') {
+  function ask(grants, catalog = 'main', columns = undefined) {
     answer(/^SELECT current_user/, [['a', catalog, 'default']])
     answer(/_privileges/, grants)
     answer(/^SELECT table_catalog/, [
@@ -168,7 +188,7 @@ describe('privileges', () => {
       ['main', 'hr', 'salaries'],
       ['other', 'hr', 'salaries'],
     ])
-    return engine.privileges([{ name: ['shop', 'orders'] }], call())
+    return engine.privileges([{ name: ['shop', 'orders'], columns }], call())
   }
 
   test('of a reader, with what a schema passes on to its tables', async () => {
@@ -186,6 +206,11 @@ describe('privileges', () => {
       canWrite: true,
       evidence: [`${privilege} on main.shop.orders`],
     })
+  })
+
+  test('ask for a mask on a denied column, since a grant cannot leave it out', async () => {
+    const { leastPrivilege } = await ask([], 'main', { allowed: ['id'], denied: ['note'] })
+    expect(leastPrivilege[1]).toMatch(/^-- .*column mask on shop\.orders\.note$/)
   })
 
   test('are unknown outside Unity Catalog', async () => {

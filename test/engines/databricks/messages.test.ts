@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { cleanMessage } from '../../../src/engines/databricks/messages.js'
+import { cleanMessage, withoutStorage } from '../../../src/engines/databricks/messages.js'
 
 const clean = (text, sql = '', namespace = { catalog: 'main' }) => cleanMessage(text, sql, namespace)
 
@@ -44,4 +44,21 @@ test('candidates for a missing table are tables', () => {
     suggestedTables: [['hr', 'salaries']],
     suggestedColumns: [],
   })
+})
+
+test.each([
+  [
+    'Location: PreparedDeltaFileIndex(1 paths)[s3://lake/my tables/a,b], Filters: []',
+    'Location: PreparedDeltaFileIndex(1 paths)[[path]], Filters: []',
+  ],
+  [
+    'Location: InMemoryFileIndex(2 paths)[/data/day=1, /data/da..., Filters: []',
+    'Location: InMemoryFileIndex(2 paths)[[path]..., Filters: []',
+  ],
+  ['Location [abfss://c@a.dfs.core.windows.net/t]', 'Location [[path]]'],
+  ['Scan main.shop.__materialization_mat_0a1b_sales_1[id#1]', 'Scan main.shop.[hidden][id#1]'],
+  ['Scan `EVENT_LOG_0A1B2C3D_4E5F_6A7B_8C9D_0E1F2A3B4C5D`', 'Scan `[hidden]`'],
+  ['Scan main.shop.event_log_2026[id#1]', 'Scan main.shop.event_log_2026[id#1]'],
+])('the plan line %j shows no storage', (line, shown) => {
+  expect(withoutStorage(line)).toBe(shown)
 })

@@ -2,7 +2,9 @@ import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest'
 import { openEngine } from '../../../src/core/engine.js'
 import { postgres } from '../../../src/engines/postgres/index.js'
 import { createGuard } from '../../../src/index.js'
+import { SHOP } from '../../support/catalog.js'
 import { startPostgres } from '../../support/postgres.mjs'
+import { guardOver } from '../../support/shop.js'
 
 export const SLOW_QUERY =
   'SELECT count(*) AS slow FROM generate_series(1, 9999) a, generate_series(1, 9999) b, generate_series(1, 9999) c'
@@ -13,6 +15,7 @@ export function newCall({ timeoutMs = 60_000, ...rest } = {}) {
 
 /** One server for a test file. Its fields are there once the tests run. */
 export function useServer(setUp: string, settings = {}) {
+  let databases = 0
   const server = {
     async isBusy() {
       const running = await server.run(
@@ -43,6 +46,18 @@ export function useServer(setUp: string, settings = {}) {
       const guard = await createGuard({ engine, policy, audit: { write() {} } })
       onTestFinished(() => guard.close())
       return guard
+    },
+
+    /** A new database for one test, with the shop and whatever `more` adds. Its guards keep their audit lines. */
+    async shop(more = '') {
+      const name = `shop_${++databases}`
+      await server.run(`CREATE DATABASE ${name}`)
+      const run = (sql) => server.run(sql, name)
+      await run(SHOP + more)
+      const url = server.urlOf(name)
+      const guardWith = (policy, engineOptions = {}, options = {}) =>
+        guardOver(postgres({ url, ...engineOptions }), policy, options)
+      return { name, url, run, guardWith }
     },
   }
   beforeAll(async () => {
