@@ -1,88 +1,12 @@
-import { toJsonSchema } from '@langchain/core/utils/json_schema'
-import { Agent, Runner, Usage } from '@openai/agents'
-import { generateText, stepCountIs } from 'ai'
-import { MockLanguageModelV3 } from 'ai/test'
-import { createAgent, FakeToolCallingModel } from 'langchain'
 import { describe, expect, test, vi } from 'vitest'
 import { aiSdkTools } from '../../src/adapters/ai-sdk.js'
 import { langchainTools } from '../../src/adapters/langchain.js'
 import { openaiAgentsTools } from '../../src/adapters/openai-agents.js'
 import { guardOn, SLOW_SQL, scratch, shopDatabase } from '../support/shop.js'
+import { LOOPS } from './loops.js'
 
 const database = await shopDatabase(scratch()())
 const POLICY = { tables: ['shop.stores'], groups: { hr: { tables: ['hr.salaries'] } } }
-
-/** Each runs its framework's own agent loop on a model that makes `calls` in turn, and gives what the model saw. */
-const LOOPS = {
-  async 'AI SDK'(guard, options, calls, context, abortSignal) {
-    const turns = calls.map(([toolName, args], n) => ({
-      type: 'tool-call',
-      toolCallId: `c${n}`,
-      toolName,
-      input: JSON.stringify(args),
-    }))
-    const model = new MockLanguageModelV3({
-      doGenerate: async () => ({
-        content: [turns[0] ?? { type: 'text', text: 'done' }],
-        finishReason: { unified: turns.shift() ? 'tool-calls' : 'stop' },
-        usage: { inputTokens: {}, outputTokens: {} },
-        warnings: [],
-      }),
-    })
-    const tools = aiSdkTools(guard, options)
-    await generateText({
-      model,
-      tools,
-      prompt: 'go',
-      stopWhen: stepCountIs(9),
-      experimental_context: context,
-      abortSignal,
-    })
-    const { prompt, tools: offered } = model.doGenerateCalls.at(-1)
-    return {
-      schema: offered[0].inputSchema,
-      results: prompt.filter(({ role }) => role === 'tool').map(({ content }) => content[0].output.value),
-    }
-  },
-
-  async LangChain(guard, options, calls, context, signal) {
-    const model = new FakeToolCallingModel({
-      toolCalls: [...calls.map(([name, args], n) => [{ id: `c${n}`, name, args }]), []],
-    })
-    const tools = langchainTools(guard, options)
-    const { messages } = await createAgent({ model, tools }).invoke(
-      { messages: [{ role: 'user', content: 'go' }] },
-      { context, signal },
-    )
-    return {
-      schema: toJsonSchema(tools[0].schema),
-      results: messages.filter(({ type }) => type === 'tool').map(({ content }) => JSON.parse(content)),
-    }
-  },
-
-  async 'OpenAI Agents'(guard, options, calls, context, signal) {
-    const turns = calls.map(([name, args], n) => ({
-      type: 'function_call',
-      callId: `c${n}`,
-      name,
-      arguments: JSON.stringify(args),
-    }))
-    const done = {
-      type: 'message',
-      role: 'assistant',
-      status: 'completed',
-      content: [{ type: 'output_text', text: 'done' }],
-    }
-    const model = { getResponse: vi.fn(async () => ({ usage: new Usage(), output: [turns.shift() ?? done] })) }
-    const agent = new Agent({ name: 'analyst', model, tools: openaiAgentsTools(guard, options) })
-    await new Runner({ tracingDisabled: true }).run(agent, 'go', { context, signal })
-    const [{ input, tools }] = model.getResponse.mock.lastCall
-    return {
-      schema: tools[0].parameters,
-      results: input.filter(({ type }) => type === 'function_call_result').map(({ output }) => JSON.parse(output.text)),
-    }
-  },
-}
 
 describe.each(Object.entries(LOOPS))('%s', (_framework, loop) => {
   test("runs as the context's caller, whatever the arguments say, and audits refusals and bad arguments", async () => {
@@ -111,6 +35,41 @@ describe.each(Object.entries(LOOPS))('%s', (_framework, loop) => {
     expect((await loop(guard, options, calls, { login: { name: 'bo' } })).results).toMatchObject([{ rows: [[2]] }])
     expect((await loop(guard, options, calls, {})).results).toMatchObject([{ code: 'not_authorized' }])
     expect(lines).toMatchObject([{ user: 'bo', tool: 'pay_execute_sql' }, { user: null }])
+  })
+
+  test.each([
+    ['a group', { groups: { interns: { tables: [] } } }],
+    ['a rule', { rules: [{ for: ['interns'], denyTables: ['shop.stores'] }] }],
+  ])('refuses a run that names no caller where %s restricts', async (_, restriction) => {
+    const { guard } = await guardOn(database, { tables: ['shop.stores'], ...restriction })
+    const outcomeWith = async (context, options = undefined) => {
+      const [{ code, status }] = (await loop(guard, options, [['execute_sql', { sql: 'FROM shop.stores' }]], context))
+        .results
+      return code ?? status
+    }
+    for (const lost of [undefined, {}, { login: 'ann' }]) expect(await outcomeWith(lost)).toBe('not_authorized')
+    expect(await outcomeWith(undefined, { caller: (context) => ({ groups: context?.roles }) })).toBe('not_authorized')
+    expect(await outcomeWith({ groups: ['interns'] })).toBe('table_not_allowed')
+    for (const named of [{ user: 'ann' }, { groups: [] }]) expect(await outcomeWith(named)).toBe('ok')
+    expect(await outcomeWith(undefined, { caller: () => ({}) })).toBe('ok')
+  })
+
+  test('needs no context under a policy with no groups', async () => {
+    const { guard } = await guardOn(database, { tables: ['shop.stores'] })
+    const { results } = await loop(guard, undefined, [['execute_sql', { sql: 'FROM shop.stores' }]])
+    expect(results).toMatchObject([{ status: 'ok' }])
+  })
+
+  test('offers the tools that some caller may use, and runs each only for those callers', async () => {
+    const policy = {
+      tables: ['shop.stores'],
+      tools: ['list_tables'],
+      rules: [{ for: ['data'], tools: ['execute_sql'] }],
+    }
+    const { guard } = await guardOn(database, policy)
+    const as = (groups) => loop(guard, undefined, [['execute_sql', { sql: 'FROM shop.stores' }]], { groups })
+    expect(await as([])).toMatchObject({ names: ['execute_sql', 'list_tables'], results: [{ code: 'not_authorized' }] })
+    expect(await as(['data'])).toMatchObject({ results: [{ status: 'ok' }] })
   })
 
   test('hints use the prefixed names', async () => {
@@ -147,6 +106,13 @@ describe('options and context', () => {
   test("an argument's description uses the prefixed names", async () => {
     const { shop_get_table_info } = aiSdkTools((await guardOn(database, POLICY)).guard, { prefix: 'shop_' })
     expect(shop_get_table_info.inputSchema.jsonSchema.properties.table.description).toContain('shop_list_tables')
+  })
+
+  test("LangChain's configurable counts only if the host put a caller in it", async () => {
+    const [tool] = langchainTools((await guardOn(database, POLICY)).guard)
+    const answer = async (configurable) => JSON.parse(await tool.invoke({ sql: 'FROM shop.stores' }, { configurable }))
+    expect(await answer({ thread_id: '1' })).toMatchObject({ code: 'not_authorized' })
+    expect(await answer({ thread_id: '1', user: 'ann' })).toMatchObject({ status: 'ok' })
   })
 
   test("AI SDK 7's context is read, and under a policy with groups a missing one is refused", async () => {

@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { ConfigError, loadGuard } from '../../src/index.js'
+import { outcome } from '../support/catalog.js'
 import { scratch } from '../support/shop.js'
 
 const folder = scratch()
@@ -71,4 +72,17 @@ test.each([
   const error = await loadGuard(configFile(text), 'shop').catch((thrown) => thrown)
   expect(error).toBeInstanceOf(ConfigError)
   expect(error.message).toMatch(message)
+})
+
+test('the config that init wrote in format 1 opens as it is, and with its suggestions uncommented', async () => {
+  const stored = readFileSync(new URL('../fixtures/stored/config-v1.yaml', import.meta.url), 'utf8')
+  const outcomeUnder = async (text) => {
+    const path = join(
+      folder({ 'queryward.yaml': text, 'sales.csv': 'brand,email\nAcme,a@example.com\n' }),
+      'queryward.yaml',
+    )
+    return outcome(await load(path), 'SELECT email FROM sales', { user: 'u' })
+  }
+  expect(await outcomeUnder(stored)).toBe('ok')
+  expect(await outcomeUnder(stored.replace(/# (denyColumns|budgets| {2}- |scan)/g, '$1'))).toBe('column_not_allowed')
 })

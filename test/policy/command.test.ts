@@ -1,0 +1,87 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { queryward } from '../support/command.js'
+import { auditIn } from '../support/mcp.js'
+import { scratch } from '../support/shop.js'
+
+const folder = scratch()
+const SALES = { 'sales.csv': 'brand,email\nAcme,a@example.com\n' }
+const CONFIG = `sources:
+  app:
+    engine: { type: postgres, url: "\${NOT_SET}" }
+    policy:
+      tables: ["app.*"]
+      denyColumns: [app.customers.password_hash]
+      groups:
+        support:
+          denyColumns: [app.customers.phone]
+          limits: { rows: 20 }
+      rules:
+        - { name: finance, for: [finance], tables: [billing.invoices, billing.cards] }
+        - { name: cards, unless: [payments], denyTables: [billing.cards] }
+`
+const policyOf = (cwd, ...args) => JSON.parse(queryward(cwd, ['policy', '--json', ...args]).stdout).sources[0]
+
+test('prints each line of the effective policy with its origin, and needs neither the engine nor its secrets', () => {
+  const cwd = folder({ 'queryward.yaml': CONFIG })
+  const { lines, warnings } = policyOf(cwd, '--group', 'support', '--group', 'finance')
+  const rows = lines.map(({ key, value, from, at }) => [key, value, from, at?.split(':').at(-1)])
+  expect(rows).toEqual([
+    ['tables', 'app.*', 'base', '5'],
+    ['tables', 'billing.invoices', 'rule finance', '12'],
+    ['tables', 'billing.cards', 'rule finance', '12'],
+    ['tools', '(all)', 'default', undefined],
+    ['denyTables', 'billing.cards', 'rule cards', '13'],
+    ['denyColumns', 'app.customers.phone', 'group support', '9'],
+    ['limits.rows', '20', 'group support', '10'],
+    ['limits.timeout', '60 s', 'default', undefined],
+    ['limits.response', '64 kB', 'default', undefined],
+    ['limits.scan', '(none)', 'default', undefined],
+    ['budgets', '(none)', 'default', undefined],
+  ])
+  expect(warnings).toEqual([
+    expect.stringMatching(/yaml:9: warning: .*lifts the denial of app.customers.password_hash/),
+  ])
+
+  expect(queryward(cwd, ['policy', '--group', 'finance', '--group', 'finanse'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/billing.cards +rule finance \(\S+:12\) but denied by cards/),
+    stderr: expect.stringContaining('names no group "finanse"'),
+  })
+})
+
+test("the hash is the audit line's, and changes with the meaning of the policy alone", () => {
+  const hashOf = (policy) => {
+    const cwd = folder({
+      ...SALES,
+      'queryward.yaml': JSON.stringify({
+        sources: { s: { engine: { type: 'duckdb', files: ['sales.csv'] }, policy } },
+      }),
+    })
+    return { cwd, hash: policyOf(cwd).policy }
+  }
+  const rules = [{ for: ['a', 'b'], tables: ['x'] }, { denyColumns: ['sales.email'] }]
+  const [one, two] = [{ one: { limits: { rows: 1 } } }, { two: { limits: { rows: 2 } } }]
+  const { cwd, hash } = hashOf({ tables: ['sales', 'y'], rules, groups: { ...one, ...two } })
+  queryward(cwd, ['query', 'SELECT 1'])
+  expect(auditIn(cwd)).toMatchObject([{ policy: hash }])
+  expect(hashOf({ groups: { ...one, ...two }, rules: rules.toReversed(), tables: ['y', 'sales'] }).hash).toBe(hash)
+  expect(hashOf({ tables: ['sales', 'y'], rules, groups: { ...two, ...one } }).hash).not.toBe(hash)
+  expect(hashOf({ tables: ['sales', 'y'], rules: rules.slice(1), groups: { ...one, ...two } }).hash).not.toBe(hash)
+})
+
+test('the rules that init writes work when uncommented', () => {
+  const cwd = folder(SALES)
+  queryward(cwd, ['init', '--data', 'sales.csv'])
+  const path = join(cwd, 'queryward.yaml')
+  writeFileSync(path, readFileSync(path, 'utf8').replace(/# (denyTables:|rules:|- \{ name)/g, '$1'))
+  const ask = (...args) => queryward(cwd, ['query', 'SELECT email FROM sales', ...args]).status
+  expect([ask(), ask('--group', 'privacy-office')]).toEqual([1, 0])
+})
+
+test('check takes --deny-table with no config', () => {
+  const ask = (sql) =>
+    queryward(folder(), ['check', sql, '--dialect', 'postgres', '--allow', 'app.*', '--deny-table', 'app.users']).status
+  expect([ask('TABLE app.users'), ask('TABLE app.orders')]).toEqual([1, 0])
+})
