@@ -3,13 +3,13 @@ sources:
     engine: { type: bigquery, project: "${GOOGLE_CLOUD_PROJECT}" }
     policy:
       tables: [marketing.campaigns, marketing.site_searches]
-      denyValues:
-        - { column: marketing.campaigns.brand, values: [Zenith] } # not launched yet
       limits: { scan: 1GB }
       budgets:
         - { per: user, window: day, scan: 20GB }
-      groups:
-        finance: { denyValues: [] }
+      rules:
+        - name: unlaunched
+          unless: [finance]
+          denyValues: [{ column: marketing.campaigns.brand, values: [Zenith] }]
     measures: marketing.yaml
 
   supply:

@@ -3,10 +3,10 @@ sources:
     engine: { type: duckdb, database: .queryward/data.duckdb }
     policy:
       tables: [marketing.campaigns, marketing.site_searches]
-      denyValues:
-        - { column: marketing.campaigns.brand, values: [Zenith] } # not launched yet
-      groups:
-        finance: { denyValues: [] }
+      rules:
+        - name: unlaunched
+          unless: [finance]
+          denyValues: [{ column: marketing.campaigns.brand, values: [Zenith] }]
     measures: marketing.yaml
 
   supply:

@@ -45,6 +45,11 @@ test.each([
   expect(found.map(({ id }) => id).join('')).toBe(ids)
 })
 
+test("the table filter also finds a table behind a view, and a refused write's target", () => {
+  const calls = [{ tablesBehind: ['hr.pay'] }, { writeTargets: ['hr.pay'] }, { tablesBehind: ['hr.other'] }]
+  expect(calls.map((call) => JSON.parse(auditLine(call))).map(matcher({ table: ['pay'] }))).toEqual([true, true, false])
+})
+
 test.each([
   ['--status blocked --since 7d', 'd'],
   ['--agent bot --user ben', 'c'],

@@ -162,7 +162,9 @@ describe('the catalog', () => {
     const names = ['shop.orders', 'shop.order_ids', 'shop.no`thing', 'nowhere.t', 'a.b.c'].map((name) =>
       name.split('.'),
     )
-    expect(await engine.definitions(names, call())).toMatchObject([
+    const found = await engine.definitions(names, call())
+    expect(found[0]).not.toHaveProperty('view')
+    expect(found).toMatchObject([
       { name: names[0], columns: expect.any(Array) },
       {
         name: names[1],
