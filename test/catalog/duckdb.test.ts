@@ -66,6 +66,19 @@ test('a name after an alias must be a real column, or a field of one', async () 
   expect(await outcomesOf(guard, expected)).toEqual(expected)
 })
 
+test('a view in a nested schema is held to the view rule', async () => {
+  const guard = await shopWith(
+    `CREATE SCHEMA shop.old; CREATE VIEW shop.old.pay AS FROM hr.salaries; CREATE VIEW shop.old.ids AS SELECT id FROM shop.stores`,
+    { tables: ['*'], denyTables: ['hr.salaries'] },
+  )
+  const expected = {
+    'FROM store.shop.old.pay': 'table_not_allowed',
+    'FROM shop.old.pay': 'table_not_allowed',
+    'FROM store.shop.old.ids': 'ok',
+  }
+  expect(await outcomesOf(guard, expected)).toEqual(expected)
+})
+
 describe('text that leaves', () => {
   const HIDDEN = { denyValues: [{ column: 't.brand', values: ['Zenith'] }] }
 

@@ -54,11 +54,40 @@ describe.each(Object.entries(STAND_INS))('the stand-in for %s', (_, start) => {
     expect(await ask('SELECT email FROM shop.clients')).toBe('unavailable')
   })
 
+  test('stops a query on a renamed table though a view has taken its old name', async () => {
+    const pass = catalogClock()
+    operatorLog()
+    const { ask, alter } = await open(start, { ...SHOP_POLICY, tables: ['shop.*'] })
+    expect(await ask('SELECT id FROM shop.customers')).toBe('ok')
+    await alter(
+      'ALTER TABLE shop.customers RENAME TO clients; CREATE VIEW shop.customers AS SELECT * FROM shop.clients',
+    )
+    pass(10)
+    expect(await ask('SELECT email FROM shop.clients')).toBe('unavailable')
+  })
+
+  test('describes no renamed column, even before the cache has expired', async () => {
+    operatorLog()
+    const { guard, caller, ask, alter } = await open(start, SHOP_POLICY)
+    expect(await ask('SELECT id FROM shop.customers')).toBe('ok')
+    await alter('ALTER TABLE shop.customers RENAME email TO address')
+    expect(await guard.getTableInfo({ table: 'shop.customers' }, caller)).toMatchObject({ code: 'unavailable' })
+  })
+
+  test("never judges one user by what another's token was shown", async () => {
+    operatorLog()
+    const { guard, ask, alter } = await open(start, SHOP_POLICY)
+    expect(await ask('SELECT id FROM shop.customers')).toBe('ok')
+    await alter('ALTER TABLE shop.customers RENAME email TO address')
+    expect(await outcome(guard, 'SELECT id FROM shop.customers', { token: 'token-b' })).toBe('unavailable')
+  })
+
   test('judges by the real columns', async () => {
     const { guard, caller } = await open(start, { tables: ['shop.*'], denyColumns: ['shop.*.email'] })
     const expected = {
       'SELECT * FROM shop.orders': 'ok',
       'SELECT * FROM shop.customers': 'column_not_allowed',
+      "SELECT * FROM shop.orders FOR SYSTEM_TIME AS OF '2026-01-01'": 'column_not_allowed',
       'SELECT c.other FROM shop.customers c': 'column_not_allowed',
       'SELECT c.NAME FROM shop.customers c': 'ok',
     }
@@ -88,6 +117,12 @@ describe.each(Object.entries(STAND_INS))('the stand-in for %s', (_, start) => {
     expect((await guard.listTables({}, caller)).rows.map(([name]) => name)).toEqual(['shop.customers', 'shop.stores'])
     expect(await guard.getTableInfo({ table: 'shop.stores' }, caller)).toMatchObject({ comment: 'Not [hidden]' })
   })
+})
+
+test('on Databricks, _metadata is refused unless it is a real column', async () => {
+  const { ask } = await open(STAND_INS.Databricks, { tables: ['shop.*'] }, 'CREATE TABLE shop.own (_metadata TEXT)')
+  expect(await ask('SELECT _metadata.file_path FROM shop.orders')).toBe('column_not_allowed')
+  expect(await ask('SELECT _metadata FROM shop.own')).toBe('ok')
 })
 
 test('no pattern admits or lists a backing table of Databricks', async () => {

@@ -145,6 +145,12 @@ describe.each([
   })
 })
 
+test('no listing names a partition whose key has denied values', async () => {
+  const shop = await server.shop(PARTITIONS)
+  const { guard } = await shop.guardWith({ tables: EXACT, denyValues: [{ column: 'shop.logins.yr', values: [2] }] })
+  expect((await guard.listTables()).rows.map(([name]) => name)).toEqual(['shop.logins'])
+})
+
 test('a plan is shown where the denied column is no key', async () => {
   const { guard } = await (await server.shop(PARTITIONS)).guardWith({
     tables: EXACT,
