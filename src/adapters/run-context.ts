@@ -58,15 +58,22 @@ function callerFinder<Context>(
   guard: Guard,
   own: ToolOptions<Context>['caller'],
 ): (context: Context) => Caller | Promise<Caller> {
-  // A function that takes no context cannot have lost it.
-  if (own?.length === 0) return own
   const { policy, naming } = workingsOf(guard).pipeline.source
   const isRisky = groupsCanRestrict(policy, naming)
   return async (context) => {
     const caller = own ? await own(context) : (context as Caller)
     const isMissing = !own && context == null && policy.groupNames.length > 0
-    // Some frameworks put `{}` in place of a missing context.
-    if (isMissing || (isRisky && !namesCaller(caller))) throw new Error('The run gave this tool no caller.')
+    // Some frameworks put `{}` in place of a missing context. A function that takes none may mean to name nobody.
+    const isEmpty = !namesCaller(caller) && own?.length !== 0
+    if (isMissing || (isRisky && (isEmpty || foundNobody(caller)))) throw new Error('The run gave this tool no caller.')
     return caller
   }
+}
+
+/** What `(context) => ({ user: context.login, groups: context.roles ?? [] })` makes of an empty context. */
+function foundNobody(caller: Caller | undefined): boolean {
+  const isKnown = caller?.user != null || caller?.token != null || Boolean(caller?.groups?.length)
+  return (
+    !isKnown && Object.entries(caller ?? {}).some(([key, value]) => /^(user|groups)$/.test(key) && value === undefined)
+  )
 }

@@ -49,6 +49,8 @@ describe.each(Object.entries(LOOPS))('%s', (_framework, loop) => {
     }
     for (const lost of [undefined, {}, { login: 'ann' }]) expect(await outcomeWith(lost)).toBe('not_authorized')
     expect(await outcomeWith(undefined, { caller: (context) => ({ groups: context?.roles }) })).toBe('not_authorized')
+    const withDefaults = (context) => ({ user: context?.login, groups: context?.roles ?? [] })
+    expect(await outcomeWith({}, { caller: withDefaults })).toBe('not_authorized')
     expect(await outcomeWith({ groups: ['interns'] })).toBe('table_not_allowed')
     for (const named of [{ user: 'ann' }, { groups: [] }]) expect(await outcomeWith(named)).toBe('ok')
     expect(await outcomeWith(undefined, { caller: () => ({}) })).toBe('ok')

@@ -9,7 +9,11 @@ afterAll(issuer.close)
 
 const RESTRICTS = { tables: ['sales'], rules: [{ for: ['interns'], denyTables: ['sales'] }] }
 const GRANTS = { tables: ['sales'], rules: [{ for: ['finance'], tables: ['books'] }] }
-const OVERAGES = [{ _claim_names: { groups: 'src1' }, _claim_sources: { src1: {} } }, { hasgroups: true }]
+const OVERAGES = [
+  { _claim_names: { groups: 'src1' }, _claim_sources: { src1: {} } },
+  { hasgroups: true },
+  { hasgroups: true, groups: [] },
+]
 
 async function serve(policy, ...flags) {
   const sources = { s: { engine: { type: 'duckdb', files: ['sales.csv'] }, policy } }
@@ -50,6 +54,14 @@ test.each([
 ])("where groups %s, Entra's overage is %j", async (_, policy, expected) => {
   const { outcomeFor } = await serve(policy)
   for (const claims of OVERAGES) expect(await outcomeFor(claims)).toBe(expected)
+})
+
+test('a list that was written as one text is refused, and one name with a space or comma is not', async () => {
+  const { outcomeFor } = await serve(RESTRICTS)
+  for (const groups of ['interns,staff', 'staff interns', 'staff; interns', '["interns"]'])
+    expect(await outcomeFor({ groups }), groups).toBe(401)
+  for (const groups of ['Sales Team', 'CN=Sales,OU=Groups'])
+    expect(await outcomeFor({ groups }), groups).toBe('allowed')
 })
 
 test('an overage of groups does not matter when another claim is read', async () => {

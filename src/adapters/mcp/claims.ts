@@ -10,8 +10,12 @@ export interface ClaimNames {
   groupsClaim?: string
 }
 
-/** What the policies make of groups: nothing, more access only, or also less. */
-export type GroupUse = 'none' | 'grants' | 'restrictions'
+/** What the policies make of groups. */
+export interface GroupUse {
+  names: readonly string[]
+  /** Whether some group is allowed less than a caller in none. */
+  canRestrict: boolean
+}
 
 /** The request is authentic, but which groups its user is in cannot be told. */
 export class LostGroups extends Error {}
@@ -28,23 +32,31 @@ export function identityIn(
   const value = claimAt(claims, name)
   const listed = [value ?? []].flat()
   const groups = listed.filter((group) => typeof group === 'string')
-  if (groupUse === 'none') return { user, groups }
+  if (groupUse.names.length === 0) return { user, groups }
 
   if (isLeftOut(claims, name)) {
     throw new LostGroups(`The issuer left "${name}" out of the token, because the user is in too many groups.`)
   }
-  if (groups.length < listed.length) throw new LostGroups(`The token's "${name}" is not a list of names.`)
+  if (groups.length < listed.length || isListInOneText(value, groupUse.names))
+    throw new LostGroups(`The token's "${name}" is not a list of names.`)
   // Many issuers omit the claim for a user in no group, which looks just like a misspelt flag.
-  if (value == null && groupsClaim !== undefined && groupUse === 'restrictions') {
+  if (value == null && groupsClaim !== undefined && groupUse.canRestrict) {
     throw new LostGroups(`The token has no claim "${name}". For a user in no group it must be an empty list.`)
   }
   return { user, groups: value == null ? undefined : groups }
 }
 
+/** Such as `"contractors,staff"`. One name may hold commas and spaces too, so it takes a known name inside to tell. */
+function isListInOneText(value: unknown, known: readonly string[]): boolean {
+  if (typeof value !== 'string' || known.includes(value)) return false
+  const pieces = [/[,;[\]"]/, /[\s,;[\]"]/].flatMap((separator) => value.split(separator))
+  return pieces.some((piece) => known.includes(piece.trim()))
+}
+
 /** OpenID Connect's pointer to a claim that is kept elsewhere, and Entra's flag for the same in a URL's token. */
 function isLeftOut(claims: JWTPayload, name: string): boolean {
   const isFlagged = name === DEFAULT_GROUPS_CLAIM && String(claims.hasgroups) === 'true'
-  return claimAt(claims._claim_names, name) !== undefined || (isFlagged && claims.groups === undefined)
+  return claimAt(claims._claim_names, name) !== undefined || (isFlagged && [claims.groups ?? []].flat().length === 0)
 }
 
 /** A key may itself hold dots, as in `https://example.com/groups` or `resource_access.sql.example.com.roles`. */

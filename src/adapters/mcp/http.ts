@@ -93,7 +93,7 @@ function router(service: Service, options: HttpOptions, resourceUrl: () => strin
     })
     if (!caller && !options.bearer) throw new HttpFault(401, 'The proxy did not say who is calling.')
     if (!caller) throw challenge(request, 'A valid bearer token for this server is needed.')
-    if (!caller.groups && groupUse !== 'none' && (options.bearer || options.trustedProxy)) {
+    if (!caller.groups && groupUse.names.length > 0 && (options.bearer || options.trustedProxy)) {
       const flag = options.bearer ? '--groups-claim' : '--trusted-proxy-groups'
       tellOnce(
         `warning: a request named no groups, so its user counts as being in none. If that is wrong, see ${flag}.`,

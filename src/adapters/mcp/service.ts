@@ -43,8 +43,10 @@ export class Service {
   }
 
   get groupUse(): GroupUse {
-    if (this.#sources.some(({ policy, naming }) => groupsCanRestrict(policy, naming))) return 'restrictions'
-    return this.#sources.some(({ policy }) => policy.groupNames.length > 0) ? 'grants' : 'none'
+    return {
+      names: this.#sources.flatMap(({ policy }) => policy.groupNames),
+      canRestrict: this.#sources.some(({ policy, naming }) => groupsCanRestrict(policy, naming)),
+    }
   }
 
   /** An MCP server for one connection or one request. The caller is fixed here, where no message can change it. */
