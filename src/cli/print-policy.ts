@@ -4,6 +4,7 @@ import { compilePolicy } from '../policy/compile.js'
 import { explain, type PolicyLine } from '../policy/explain.js'
 import { groupWarnings } from '../policy/group-effects.js'
 import type { PolicySettings } from '../policy/options.js'
+import { checkToolsExist } from '../policy/tool-names.js'
 import { Naming } from '../sql/naming.js'
 import { complain, printable } from '../text/operator.js'
 import type { Locate } from '../text/validate.js'
@@ -18,6 +19,7 @@ interface Written {
   dialect: Dialect
   policy: PolicySettings
   locate?: Locate
+  hasMeasures?: boolean
 }
 
 interface Effective {
@@ -47,17 +49,21 @@ async function writtenPolicies(flags: SourceFlags): Promise<Written[]> {
   const chosen = flags.source === undefined ? undefined : config.sourceNamed(flags.source)
   return Object.entries(config.sources)
     .filter(([source]) => source === (chosen ?? source))
-    .map(([source, { engine, policy }]) => ({
+    .map(([source, { engine, policy, measures }]) => ({
       source,
       dialect: engine.type,
       policy,
       locate: config.inPolicyOf(source),
+      hasMeasures: measures !== undefined,
     }))
 }
 
-async function effective({ source, dialect, policy: settings, locate }: Written, groups: string[]): Promise<Effective> {
+async function effective(written: Written, groups: string[]): Promise<Effective> {
+  const { source, dialect, policy: settings, locate = () => 'policy', hasMeasures } = written
   const naming = new Naming(dialect, {})
   const policy = compilePolicy(settings, naming, await defaultScanBytes(dialect))
+  // The names of templates are known only once the measures are loaded, which needs the engine.
+  if (!hasMeasures) checkToolsExist(policy, [], locate)
   const strangers = groups.filter((group) => !policy.groupNames.includes(group))
   return {
     source,
@@ -66,10 +72,10 @@ async function effective({ source, dialect, policy: settings, locate }: Written,
     lines: explain(policy.forGroups(groups), naming).map(({ origin, ...line }) => ({
       ...line,
       from: origin ? sectionAt(origin.path, origin.rule) : 'default',
-      at: (origin && locate?.(origin.path)) ?? null,
+      at: (origin && written.locate?.(origin.path)) ?? null,
     })),
     warnings: [
-      ...groupWarnings(settings, policy, naming).map(({ path, message }) => `${locate?.(path)}: warning: ${message}`),
+      ...groupWarnings(settings, policy, naming).map(({ path, message }) => `${locate(path)}: warning: ${message}`),
       ...strangers.map((group) => `warning: the policy of ${source} names no group "${group}", so it changes nothing.`),
     ],
   }

@@ -4,20 +4,18 @@ import type { AuditSink } from '../audit/sinks.js'
 import { openLedger } from '../budget/ledger.js'
 import type { LedgerOptions } from '../budget/options.js'
 import type { Engine } from '../core/engine.js'
-import { ConfigError } from '../core/errors.js'
-import { BUILT_IN_TOOLS, type Policy } from '../core/policy.js'
 import { checkAtStartUp } from '../guard/catalog/first-check.js'
 import { Pipeline } from '../guard/pipeline.js'
 import { sourceOf } from '../guard/source.js'
 import { compilePolicy } from '../policy/compile.js'
 import { groupWarnings } from '../policy/group-effects.js'
 import type { PolicySettings } from '../policy/options.js'
+import { checkToolsExist } from '../policy/tool-names.js'
 import { loadReader } from '../sql/load-reader.js'
 import { Naming } from '../sql/naming.js'
 import { complain } from '../text/operator.js'
 import type { Locate } from '../text/validate.js'
 import { type Guard, guardOver } from '../tools/guard.js'
-import { everyTool } from '../tools/toolset.js'
 
 /** Where the audit lines and the ledger go. */
 export interface State {
@@ -65,7 +63,7 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
       ? await (await import('../tools/semantic-tools.js')).loadSemanticTools(pipeline, measures)
       : undefined
     const guard = guardOver({ pipeline, semantic })
-    checkToolsExist(policy, guard, locate)
+    checkToolsExist(policy, semantic?.offered().map(({ name }) => name) ?? [], locate)
     for (const { path, message } of groupWarnings(parts.policy, policy, naming))
       complain(`${locate(path)}: warning: ${message}`)
     if (!parts.isForDiagnosis) await checkAtStartUp(source)
@@ -74,15 +72,4 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
     await engine.close()
     throw error
   }
-}
-
-function checkToolsExist({ widest }: Policy, guard: Guard, locate: Locate): void {
-  const listed = widest.flatMap(({ tools = [] }) => tools)
-  if (listed.length === 0) return
-  const known = new Set([...BUILT_IN_TOOLS, ...everyTool(guard).map(({ name }) => name)])
-  const unknown = listed.find(({ name }) => !known.has(name))
-  if (!unknown) return
-  throw new ConfigError(
-    `${locate(unknown.origin.path)}: there is no tool "${unknown.name}"; the tools are ${[...known].join(', ')}`,
-  )
 }

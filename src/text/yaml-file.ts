@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml'
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml'
 import { ConfigError, messageOf } from '../core/errors.js'
 import type { KeyPath } from './validate.js'
 
@@ -29,6 +29,12 @@ export function readYamlFile(file: string): YamlFile {
   if (fault) {
     throw new ConfigError(`${lineAt(fault.pos[0])}: ${fault.message}${ADVICE[fault.code] ?? ''}`)
   }
+  // A lone `!` is a valid tag, which would silently make `- ! hr.salaries` the same as `- hr.salaries`.
+  visit(document, {
+    Value(_, { tag, range }) {
+      if (tag === '!') throw new ConfigError(`${lineAt(range?.[0] ?? 0)}: Unexpected !${ADVICE.TAG_RESOLVE_FAILED}`)
+    },
+  })
   return {
     value: attempt(file, () => document.toJS()),
     locate: (path) => lineAt(offsetOf(document.contents, path, 0)),

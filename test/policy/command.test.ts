@@ -71,6 +71,15 @@ test("the hash is the audit line's, and changes with the meaning of the policy a
   expect(hashOf({ tables: ['sales', 'y'], rules: rules.slice(1), groups: { ...one, ...two } }).hash).not.toBe(hash)
 })
 
+test.each([
+  ['tables: [app.orders, ! app.users]', /yaml:4: .*denyTables/],
+  ['tables: [app.orders, !app.users ]', /yaml:4: .*denyTables/],
+  ['tools: [run_sql]', /yaml:4: .*there is no tool "run_sql"/],
+])('%s is a config error', (setting, message) => {
+  const cwd = folder({ 'queryward.yaml': `${CONFIG.split('    policy:')[0]}    policy: { ${setting} }\n` })
+  expect(queryward(cwd, ['policy'])).toMatchObject({ status: 2, stderr: expect.stringMatching(message) })
+})
+
 test('the rules that init writes work when uncommented', () => {
   const cwd = folder(SALES)
   queryward(cwd, ['init', '--data', 'sales.csv'])
