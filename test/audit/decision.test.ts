@@ -87,6 +87,7 @@ test.each([
   ['postgres', 'SELECT * INTO TEMP copy FROM a.b', ['copy']],
   ['postgres', 'CREATE UNIQUE INDEX i ON a.b (n)', ['a.b']],
   ['postgres', 'GRANT SELECT ON a.b TO PUBLIC', ['a.b']],
+  ['postgres', "COMMENT ON COLUMN a.b.c IS 'x'", ['a.b']],
   ['postgres', 'DROP SCHEMA a CASCADE', ['a.*']],
   ['postgres', "CREATE ROLE r PASSWORD 'secret'", []],
   ['duckdb', 'CREATE OR REPLACE VIEW a.b AS FROM c', ['a.b']],

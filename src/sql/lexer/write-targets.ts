@@ -27,6 +27,8 @@ export function writeTargets(dialect: Dialect, sql: string): Name[] {
     const verb = keyAt(tokens, at)
     at = afterFillers(tokens, start)
     const isSchema = tokens.slice(start, at).some(({ key }) => key === 'SCHEMA')
+    const isColumn = verb === 'COMMENT' && keyAt(tokens, at) === 'COLUMN'
+    if (isColumn) at++
     for (let isListed = true; isListed && targets.length < MOST_TARGETS; ) {
       const end = endOfName(tokens, at)
       const name = parseName(
@@ -37,7 +39,9 @@ export function writeTargets(dialect: Dialect, sql: string): Name[] {
           .join(''),
       )
       // `COPY t TO 'file'` changes no table.
-      if (name && !(verb === 'COPY' && keyAt(tokens, end) === 'TO')) targets.push(isSchema ? [...name, '*'] : name)
+      const table = isColumn ? name?.slice(0, -1) : name
+      if (table?.length && !(verb === 'COPY' && keyAt(tokens, end) === 'TO'))
+        targets.push(isSchema ? [...table, '*'] : table)
       isListed = name !== undefined && keyAt(tokens, end) === ','
       at = isListed ? afterFillers(tokens, end + 1) : Math.max(at, end) - 1
     }
@@ -62,7 +66,7 @@ function targetAfter(tokens: readonly Token[], at: number): number | undefined {
   const next = tokens.slice(at + 1, at + MOST_WORDS_BEFORE_ON).map(({ key }) => key)
   if (next.slice(0, afterFillers(tokens, at + 1) - at - 1).some((key) => KINDS.has(key))) return at + 1
   const on = next.findIndex((key) => key === 'ON' || key === ';' || key === 'AS')
-  const isOnTable = next[on] === 'ON' && !/^(ALL|COLUMN|DATABASE|FUNCTION|SEQUENCE)$/.test(next[on + 1] ?? '')
+  const isOnTable = next[on] === 'ON' && !/^(ALL|DATABASE|FUNCTION|SEQUENCE)$/.test(next[on + 1] ?? '')
   return isOnTable ? at + on + 2 : undefined
 }
 
