@@ -128,8 +128,6 @@ export interface Privileges {
   /** The privileges that allow a write, or why that cannot be told. */
   evidence: string[]
   readableTables: Name[] | 'unknown'
-  /** A sentence for each of the given tables that shows rows which another table's row-level security would hide. */
-  rowSecurityGaps?: string[]
   /** Lines that create a least-privilege identity for the given tables. */
   leastPrivilege: string[]
 }
@@ -174,6 +172,8 @@ export interface Engine {
   /** `undefined` when there is no such table. */
   describeTable(name: Name, call: EngineCall): Promise<TableInfo | undefined>
   privileges(allowedTables: readonly AllowedTable[], call: EngineCall): Promise<Privileges>
+  /** A sentence for each of these tables that shows rows which another table's row-level security would hide. */
+  rowSecurityGaps?(tables: readonly Name[], call: EngineCall): Promise<string[]>
   close(): Promise<void>
 }
 

@@ -45,7 +45,7 @@ export class Call implements EngineCall {
   /** Of a tool that is not Queryward's. */
   arguments?: unknown
 
-  readonly #startedAt = performance.now()
+  readonly startedAt = performance.now()
   readonly #controller = new AbortController()
   #subject?: RedactedSubject
   #timer?: NodeJS.Timeout
@@ -152,7 +152,7 @@ export class Call implements EngineCall {
       billedBytes: this.billedBytes ?? null,
       chargedBytes: this.chargedBytes,
       rows: result.status === 'ok' ? result.rows.length : null,
-      durationMs: Math.round((performance.now() - this.#startedAt) * 10) / 10,
+      durationMs: Math.round((performance.now() - this.startedAt) * 10) / 10,
     })
   }
 }

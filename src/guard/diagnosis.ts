@@ -1,6 +1,6 @@
 import type { AllowedTable, Privileges } from '../core/engine.js'
-import { isAccessDenied } from '../core/errors.js'
-import { type Name, nameKey, sameName } from '../core/names.js'
+import { EngineError, isAccessDenied } from '../core/errors.js'
+import { distinctNames, type Name, nameKey, sameName } from '../core/names.js'
 import {
   accessTo,
   allowedNames,
@@ -11,7 +11,7 @@ import {
   isPattern,
 } from '../core/policy.js'
 import type { Failure } from '../core/result.js'
-import type { Call } from './call.js'
+import { Call } from './call.js'
 import { checkDenials } from './catalog/first-check.js'
 import { allowedTables } from './catalog/tables.js'
 import { identify } from './identify.js'
@@ -23,6 +23,8 @@ export interface Diagnosis extends Omit<Privileges, 'readableTables'> {
   tables: { name: string; exists: boolean | 'unknown' }[]
   policyFaults: string[]
   policyWarnings: string[]
+  /** Absent where the engine cannot tell. */
+  rowSecurityGaps?: string[]
   readableOutsidePolicy: string[] | 'unknown'
 }
 
@@ -50,8 +52,25 @@ export async function diagnose(call: Call): Promise<Diagnosis | Failure> {
     policyFaults: [...new Set(faults.map(({ sentence }) => sentence))],
     policyWarnings: warnings,
     ...privileges,
+    rowSecurityGaps: await engine.rowSecurityGaps?.(await withTablesOfGroups(call, present), call),
     readableOutsidePolicy: readableTables === 'unknown' ? 'unknown' : outside(readableTables),
   }
+}
+
+/** Adds the tables that a caller in one group, or in all of them, could query. */
+async function withTablesOfGroups(call: Call, known: readonly Name[]): Promise<Name[]> {
+  const { policy } = call.source
+  const memberships = [[], ...policy.groupNames.map((name) => [name]), policy.groupNames]
+  const distinct = new Map(memberships.map((groups) => [policy.forGroups(groups), groups]))
+  distinct.delete(policy.forGroups(call.caller.groups))
+  const names = [...known]
+  for (const groups of distinct.values()) {
+    const member = new Call(call.source, call.tool, { ...call.caller, groups }, call.id)
+    const tables = await member.watch(call.signal, () => allowedTables(member))
+    if (!Array.isArray(tables)) throw new EngineError('timeout', tables.error)
+    names.push(...tables.map(({ name }) => name))
+  }
+  return distinctNames(names)
 }
 
 /** A grant on a whole table would let the identity read its denied columns without the guard. */

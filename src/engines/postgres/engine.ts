@@ -7,6 +7,7 @@ import { dryRun } from './dry-run.js'
 import { execute } from './execute.js'
 import type { PostgresSettings } from './options.js'
 import { privileges } from './privileges.js'
+import { rowSecurityGaps } from './row-security.js'
 import { Types } from './types.js'
 import { UserFunctionCache } from './user-functions.js'
 
@@ -31,6 +32,7 @@ export function openPostgres(settings: PostgresSettings): Engine {
     listTables: (schemas, call) => catalog.listTables(schemas, call),
     describeTable: (name, call) => catalog.describeTable(name, call),
     privileges: (allowedTables, call) => privileges({ database, namespace }, allowedTables, call),
+    rowSecurityGaps: (tables, call) => rowSecurityGaps({ database, namespace }, tables, call),
     close: async () => database.close(),
   }
 }

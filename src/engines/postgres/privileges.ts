@@ -3,7 +3,6 @@ import type { Name, Namespace } from '../../core/names.js'
 import { quoteIdentifier, quoteName } from '../../sql/names.js'
 import { IS_TABLE_OR_VIEW, IS_USER_SCHEMA, inCatalog, RELATIONS } from './catalog.js'
 import type { Database } from './database.js'
-import { rowSecurityGaps } from './row-security.js'
 
 const MOST_EVIDENCE = 10
 const READER = 'queryward_reader'
@@ -78,11 +77,6 @@ export async function privileges(
     canWrite: found.writes.length > 0 || (found.doubts.length > 0 && 'unknown'),
     evidence: leftOut > 0 ? [...evidence, `and ${leftOut} more`] : evidence,
     readableTables: found.readable.map((name) => inCatalog(name, namespace)),
-    rowSecurityGaps: await rowSecurityGaps(
-      { database, namespace },
-      allowedTables.map(({ name }) => name),
-      call,
-    ),
     leastPrivilege: leastPrivilege(found, allowedTables, database.roleOf(call)),
   }
 }

@@ -7,6 +7,11 @@ import { readsOf } from './definitions.js'
 const label = (oid: string): string => `(
   SELECT pg_catalog.format('%I.%I', n.nspname, c.relname) FROM ${RELATIONS} WHERE c.oid = ${oid})`
 
+/** Gives the read policies of the table `oid` in a form that can be compared with another table's. */
+const policiesOf = (oid: string, kind: 'p.polpermissive' | 'NOT p.polpermissive'): string => `ARRAY(
+  SELECT p.polroles::text || pg_get_expr(p.polqual, p.polrelid) FROM pg_policy p
+  WHERE p.polrelid = ${oid} AND p.polcmd IN ('r', '*') AND p.polqual IS NOT NULL AND ${kind})`
+
 /**
  * `reached` is the table itself and all that lies behind it, each with the view that reads it directly, since that
  * view's owner is whose policies apply. PostgreSQL applies only the policies of the table that a query names, so
@@ -27,6 +32,14 @@ const GAPS = `
   FROM family JOIN pg_class t ON t.oid = family.start AND NOT t.relrowsecurity
   JOIN pg_class secured ON secured.oid = family.oid AND secured.relrowsecurity
   UNION
+  SELECT 'policies', ${label('secured.oid')}, ${label('t.oid')}
+  FROM (SELECT * FROM family EXCEPT SELECT * FROM below) above
+  JOIN pg_class t ON t.oid = above.start AND t.relrowsecurity
+  JOIN pg_class secured ON secured.oid = above.oid AND secured.relrowsecurity,
+  LATERAL (SELECT ${policiesOf('t.oid', 'p.polpermissive')} AS grants) own
+  WHERE cardinality(own.grants) > 0 AND NOT (own.grants <@ ${policiesOf('secured.oid', 'p.polpermissive')}
+    AND ${policiesOf('t.oid', 'NOT p.polpermissive')} @> ${policiesOf('secured.oid', 'NOT p.polpermissive')})
+  UNION
   SELECT CASE WHEN copy IS NULL THEN 'owner' ELSE 'copy' END, ${label('t.oid')}, ${label('coalesce(copy, v.oid)')}
   FROM reached JOIN pg_class t ON t.oid = reached.oid AND t.relrowsecurity
   JOIN pg_class v ON v.oid = reached.reader JOIN pg_roles owner ON owner.oid = v.relowner
@@ -39,7 +52,7 @@ const GAPS = `
   ORDER BY 1, 2, 3`
 
 interface Gap {
-  kind: 'family' | 'owner' | 'copy'
+  kind: 'family' | 'policies' | 'owner' | 'copy'
   /** The table that has row-level security. */
   secured: string
   through: string
@@ -47,6 +60,7 @@ interface Gap {
 
 const CAUSES: Record<Gap['kind'], (through: string) => string> = {
   family: (table) => `${table} shares its rows and has none of its own. Enable it there too`,
+  policies: (table) => `${table} shares its rows and has other policies. Give it the same ones`,
   owner: (view) => `the view ${view} reads it as its owner. Set security_invoker on that view`,
   copy: (view) => `the materialized view ${view} holds a copy of its rows. Use a view with security_invoker`,
 }

@@ -30,6 +30,18 @@ test.each([
   ['a partition', 'notes_2', '', /shares its rows/],
   ['a partition with its own', 'notes_2', 'ALTER TABLE notes_2 ENABLE ROW LEVEL SECURITY', undefined],
   [
+    'a partition with the same policy',
+    'notes_2',
+    'ALTER TABLE notes_2 ENABLE ROW LEVEL SECURITY; CREATE POLICY same ON notes_2 USING (tenant = 1)',
+    undefined,
+  ],
+  [
+    'a partition with a wider policy',
+    'notes_2',
+    'ALTER TABLE notes_2 ENABLE ROW LEVEL SECURITY; CREATE POLICY everyone ON notes_2 USING (true)',
+    /other policies/,
+  ],
+  [
     'the parent of a secured child',
     'v',
     `CREATE TABLE v (n int); CREATE TABLE child () INHERITS (v); INSERT INTO child VALUES (1);
@@ -64,6 +76,15 @@ test.each([
   expect([status, rowSecurityGaps]).toEqual(gap ? [1, [expect.stringMatching(gap)]] : [0, []])
   // The server agrees: the hidden row comes through exactly where a gap is reported.
   expect(await shop.run(`SET ROLE reader; TABLE ${table}`)).toHaveLength(gap ? 1 : 0)
+})
+
+test.each([
+  ['a rule', { rules: [{ for: ['finance'], tables: ['notes_2'] }] }],
+  ['a group', { groups: { finance: { tables: ['public.*'] } } }],
+])('row-level security is checked for what only %s grants', async (_, grant) => {
+  const shop = await server.shop(SECURED)
+  const { status, rowSecurityGaps } = doctor(server.urlOf(shop.name, 'reader'), { tables: ['notes'], ...grant })
+  expect([status, rowSecurityGaps]).toEqual([1, [expect.stringContaining('notes_2')]])
 })
 
 test('the grants leave out denied columns, on a partition too', async () => {
