@@ -1,5 +1,5 @@
 import type { UserFunctions } from './engine.js'
-import type { Facts, Fault, FunctionUse, TableUse } from './facts.js'
+import type { Facts, Fault, FunctionUse, QualifiedColumn, TableUse } from './facts.js'
 import { foldAscii, type Name, type Namespace, nameKey, type ResolvedName, sameName } from './names.js'
 import {
   accessTo,
@@ -98,8 +98,15 @@ function permits({ functions }: CallerPolicy, name: Name, { catalog, schema }: N
 }
 
 /** `undefined` where the catalog does not say. */
-function hasColumn({ catalog }: Circumstances, table: Name, key: string): boolean | undefined {
+function hasColumn({ catalog }: Pick<Circumstances, 'catalog'>, table: Name, key: string): boolean | undefined {
   return catalog === 'pending' || catalog?.(table)?.columns.includes(key)
+}
+
+export function isRealColumn(
+  { key, structKey = key, tables }: QualifiedColumn,
+  known: Pick<Circumstances, 'catalog'>,
+): boolean {
+  return tables.some((table) => hasColumn(known, table, key) || hasColumn(known, table, structKey))
 }
 
 /** A denial by pattern, or from a relative, may name a column that this table does not have. */
@@ -135,7 +142,7 @@ function deniedColumnUse(
   }
   const unknown =
     use.systemColumns.find((key) => !hasColumn(known, table, key)) ??
-    use.qualifiedColumns.find(({ key, tables }) => definition && !tables.some((one) => hasColumn(known, one, key)))?.key
+    use.qualifiedColumns.find((column) => definition && !isRealColumn(column, known))?.key
   if (unknown !== undefined) return { kind: 'unknown column', table, column: unknown, rule }
 
   // A plan names the partitions that it reads and counts their rows, which tells the values of the key.

@@ -21,6 +21,8 @@ export interface WideUse {
 export interface QualifiedColumn {
   /** Case-folded as the dialect compares columns. */
   key: string
+  /** The alias itself, in a dialect that also reads `c.name` as a field of a column `c`. */
+  structKey?: string
   /** The tables that the alias stands for: one, or all those of a join that has an alias of its own. */
   tables: readonly Name[]
 }

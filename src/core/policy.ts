@@ -56,6 +56,8 @@ export interface CallerPolicy {
   denyTables: readonly Denial[]
   denyColumns: readonly DeniedColumn[]
   denyValues: readonly DeniedValues[]
+  /** Tables that no listing or hint names, by their `localKey`. */
+  unlisted?: ReadonlySet<string>
   limits: Limits
   budgets: readonly Budget[]
   /** Whether the base or a group gave each setting. One that has its default is absent. */
@@ -110,7 +112,9 @@ export function grantOf({ tables }: Pick<CallerPolicy, 'tables'>, { parts, kind 
 
 /** The entries of `tables` that may be shown to the caller: not those that `denyTables` overrides whole. */
 export function allowedNames(policy: CallerPolicy): Name[] {
-  return distinctNames(policy.tables.map(({ name }) => name)).filter((name) => !overridingDenial(policy, name))
+  return distinctNames(policy.tables.map(({ name }) => name)).filter(
+    (name) => !overridingDenial(policy, name) && !policy.unlisted?.has(localKey(name)),
+  )
 }
 
 /** The entry of `denyTables` that leaves nothing of an entry of `tables`. */

@@ -30,11 +30,11 @@ export function maskComment({ policy }: Call, table: Name, comment: string): str
   return valueCensor(policy, table)(denialsOn(policy.denyColumns, table).reduce(mask, comment))
 }
 
-/** A type can list values, as `ENUM('acme', 'globex')` does. */
+/** A type can hold values, as `ENUM('acme', 'globex')` and `STRUCT(acme INT, globex INT)` do. */
 export function censorType({ policy }: Call, type: string): string {
-  return type.replace(/'(?:[^']|'')*'/g, (label) =>
-    censorFor(policy.denyValues)(label.replaceAll("''", "'")) === label.replaceAll("''", "'") ? label : `'${MARK}'`,
-  )
+  const fieldNames = /(?<=[(<]|, )(?:"(?:[^"]|"")*"|[\p{L}_][\p{L}\p{N}_]*)(?=[ :])/gu
+  const censor = censorFor(policy.denyValues)
+  return type.replace(/'(?:[^']|'')*'/g, censor).replace(fieldNames, censor)
 }
 
 /** For what DESCRIBE answers, where a default, a type or a comment may hold a denied value. */

@@ -3,9 +3,12 @@ import { type Dialect, foldAscii, foldWidely, type Name, type Namespace, type Re
 const FILE_FORMATS = /^(avro|binaryfile|csv|delta|iceberg|jdbc|json|orc|parquet|text|xml|excel)$/
 const FILE_ENDING =
   /\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrow|db|ddb|duckdb|sqlite3?|vortex|lance|gz|zst)(\?.*)?$/
+/** The start of a pipeline's id, a UUID. A date, as in `event_log_20260101_de`, does not match. */
+const PIPELINE_ID = /[\da-f]{8}(?:[_-][\da-f]{4}){2}|\d{32}|(?=\d*[a-f])[\da-f]{8}/
 /** Matches the tables that hold the rows and the log of a materialized view or streaming table, without its masks. */
-export const DATABRICKS_BACKING_TABLE =
-  /__(?:materialization|apply_changes_storage)_[\w-]*|event_log_(?=[\d_-]*[a-f])(?:[\da-f][_-]?){8,}/
+export const DATABRICKS_BACKING_TABLE = new RegExp(
+  `__(?:materialization|apply_changes_storage)_[\\w-]*|event_log_(?:${PIPELINE_ID.source})[\\da-f_-]*`,
+)
 const IS_BACKING_TABLE = new RegExp(`^(?:${DATABRICKS_BACKING_TABLE.source})(?![a-z])`)
 const PLAIN_WORD = /^[A-Za-z_][A-Za-z0-9_]*$/
 const NAME_PART = /\s*(?:"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|'([^']+)'|([^."`'\s]+))\s*(\.|$)/y

@@ -11,6 +11,8 @@ export function censorFor(denials: readonly Pick<DeniedValues, 'values'>[]): (te
   const choices = words
     .sort((left, right) => right.length - left.length)
     .map((word) => word.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replace(/\s+/g, '[\\s_]+'))
+    // In a default or a type the engine doubles a quote, as in `'O''Neil'`.
+    .map((word) => word.replace(/['"]/g, '$&{1,2}'))
   const pattern = new RegExp(`(?<![\\p{L}\\p{N}])(?:${choices.join('|')})(?![\\p{L}\\p{N}])`, 'giu')
   return (text) => text.replace(pattern, '[hidden]')
 }

@@ -59,6 +59,9 @@ test('a name after an alias must be a real column, or a field of one', async () 
   const expected = {
     'SELECT c.address.city, address.city, c.name.upper() FROM shop.customers c': 'ok',
     'SELECT store.shop.customers.name, shop.customers.NAME FROM shop.customers': 'ok',
+    'SELECT address.city FROM shop.customers address': 'ok',
+    'SELECT list_transform([c.address], lambda c: c.city) FROM shop.customers c': 'ok',
+    'SELECT list_transform([1], lambda c: c.email) FROM shop.customers c': 'column_not_allowed',
     'SELECT c.other FROM shop.customers c': 'column_not_allowed',
     'SELECT rowid FROM shop.customers': 'column_not_allowed',
     'SELECT rowid FROM shop.orders': 'ok',
@@ -111,6 +114,16 @@ describe('text that leaves', () => {
     const others = [await guard.listTables(), await guard.query({ sql: 'DESCRIBE t' })]
     expect(others).toMatchObject([{ status: 'ok' }, { status: 'ok' }])
     expect(JSON.stringify(others)).not.toMatch(/zenith/i)
+  })
+
+  test('nor does a quoted literal, or the name of a field', async () => {
+    const guard = await shopWith(
+      `CREATE TABLE t (brand TEXT DEFAULT 'O''Neil', spend STRUCT(acme INT, zenith INT, "O'Neil" INT))`,
+      { tables: ['t'], denyValues: [{ column: 't.brand', values: ['Zenith', "O'Neil"] }] },
+    )
+    const shown = JSON.stringify([await guard.getTableInfo({ table: 't' }), await guard.query({ sql: 'DESCRIBE t' })])
+    expect(shown).toContain('acme INTEGER')
+    expect(shown).not.toMatch(/zenith|neil/i)
   })
 
   test.each([

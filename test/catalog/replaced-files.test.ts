@@ -59,6 +59,62 @@ describe.each([
   })
 })
 
+const alter = (...changes) => changes.map((change) => `ALTER TABLE shop.${change};`).join('')
+
+test.each([
+  [
+    'another column takes the name of a renamed one',
+    alter('customers RENAME email TO email_old', 'customers ADD email TEXT'),
+    { denyColumns: ['shop.customers.email'] },
+    'SELECT email_old FROM shop.customers',
+  ],
+  [
+    'another table takes the name of a renamed one',
+    `${alter('customers RENAME TO clients')} CREATE TABLE shop.customers AS FROM shop.clients LIMIT 0`,
+    { denyColumns: ['shop.customers.email'] },
+    'SELECT email FROM shop.clients',
+  ],
+  [
+    'two tables swap their names',
+    alter('customers RENAME TO spare', 'stores RENAME TO customers', 'spare RENAME TO stores'),
+    { denyTables: ['shop.customers'] },
+    'FROM shop.stores',
+  ],
+  [
+    'a table and its column are both renamed',
+    alter('customers RENAME email TO address', 'customers RENAME TO clients'),
+    { denyColumns: ['*.email'] },
+    'SELECT address FROM shop.clients',
+  ],
+  [
+    'a table leaves its pattern and gains a column',
+    alter('customers ADD city TEXT', 'customers RENAME TO clients'),
+    { denyTables: ['shop.cust*'] },
+    'FROM shop.clients',
+  ],
+])('queries stop where %s', async (_, change, denials, sql) => {
+  const [told, path] = [operatorLog(), await shopDatabase(folder())]
+  const { guard } = await guardOn(path, { tables: ['shop.*'], ...denials })
+  renameSync(await shopDatabase(folder(), change), path)
+  expect(await outcome(guard, sql)).toBe('unavailable')
+  expect(told()).toContain('The policy denies')
+  expect(await outcome(guard, 'SELECT id FROM shop.orders')).toBe('ok')
+})
+
+test.each([
+  ["1 AS id, 2 AS old, 3 AS n, 'x' AS email", 'unavailable'],
+  ["1 AS id, 2 AS added, 'x' AS email, 3 AS n", 'ok'],
+  ["1 AS id, 3 AS n, 'x' AS email", 'ok'],
+])('a Parquet file of id, email and n that becomes %s is %s', async (columns, expected) => {
+  operatorLog()
+  const path = `${folder()}/people.parquet`
+  const write = async (list) => renameSync(await space.exported('next.parquet', `SELECT ${list}`), path)
+  await write("1 AS id, 'x' AS email, 3 AS n")
+  const { guard } = await guardOver(duckdb({ files: [path] }), { tables: ['people'], denyColumns: ['people.email'] })
+  await write(columns)
+  expect(await outcome(guard, 'SELECT id FROM people')).toBe(expected)
+})
+
 test('the operator is told with no call', async () => {
   const [told, path] = [operatorLog(), await shopDatabase(folder())]
   await guardOn(path, SHOP_POLICY)

@@ -44,6 +44,17 @@ describe.each(Object.entries(STAND_INS))('the stand-in for %s', (_, start) => {
     expect(await ask('SELECT id FROM shop.orders')).toBe('ok')
   })
 
+  test('stops a query on a denied table under a new name, though no call ever read the table', async () => {
+    const pass = catalogClock()
+    operatorLog()
+    const { ask, alter } = await open(start, { tables: ['shop.*'], denyTables: ['shop.customers'] })
+    expect(await ask('SELECT id FROM shop.orders')).toBe('ok')
+    await alter('ALTER TABLE shop.customers RENAME TO clients')
+    pass(10)
+    expect(await ask('SELECT email FROM shop.clients')).toBe('unavailable')
+    expect(await ask('SELECT id FROM shop.stores')).toBe('ok')
+  })
+
   test('stops a query on a table that was renamed before the first call', async () => {
     operatorLog()
     const { ask } = await open(
@@ -126,8 +137,12 @@ test('on Databricks, _metadata is refused unless it is a real column', async () 
 })
 
 test('no pattern admits or lists a backing table of Databricks', async () => {
-  const backing = ['__materialization_mat_0a1b2c3d_4e5f_sales_1', 'event_log_0a1b2c3d_4e5f_6a7b_8c9d_0e1f2a3b4c5d']
-  const ordinary = ['event_log', 'event_log_20260101', 'event_log_archive']
+  const backing = [
+    '__materialization_mat_0a1b2c3d_4e5f_sales_1',
+    'event_log_0a1b2c3d_4e5f_6a7b_8c9d_0e1f2a3b4c5d',
+    'event_log_01234567_1234_4123_8123_012345678901',
+  ]
+  const ordinary = ['event_log', 'event_log_20260101', 'event_log_20260101_de', 'event_log_archive']
   const setUp = [...backing, ...ordinary].map((table) => `CREATE TABLE shop.${table} (id INT)`).join(';')
   const { guard, caller, ask } = await open(
     STAND_INS.Databricks,

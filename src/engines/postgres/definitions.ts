@@ -20,7 +20,8 @@ const lineOf = (start: string, from: string, to: string): string => `ARRAY(
 
 /**
  * The columns in the partition keys of `partitioned`, where each one, also inside an expression, has an internal
- * dependency on its table. Inheritance has no key, so there a CHECK that one of `children` adds stands for it.
+ * dependency on its table. Inheritance has no key, so there a CHECK that one of `children` adds stands for it,
+ * unless it only says that the column IS NOT NULL. Its parse tree is read, because printing its text waits for a lock.
  */
 const keyOf = (partitioned: string, children: string): string => `ARRAY(
   SELECT a.attname FROM pg_depend d JOIN pg_attribute a ON a.attrelid = d.objid AND a.attnum = d.objsubid
@@ -28,7 +29,9 @@ const keyOf = (partitioned: string, children: string): string => `ARRAY(
   UNION
   SELECT a.attname FROM pg_constraint k JOIN pg_class t ON t.oid = k.conrelid AND NOT t.relispartition
   JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = ANY (k.conkey) AND a.attinhcount > 0
-  WHERE k.conrelid = ANY (${children}) AND k.contype = 'c' AND k.coninhcount = 0)`
+  WHERE k.conrelid = ANY (${children}) AND k.contype = 'c' AND k.coninhcount = 0 AND strpos(
+    regexp_replace(k.conbin::text, '[{]NULLTEST :arg [{]VAR [^}]*[}] :nulltesttype 1', '', 'g'),
+    ':varattno ' || a.attnum::text || ' ') > 0)`
 
 // Each part is under a CASE, so that a plain table costs little more than its columns.
 const DEFINITION = `

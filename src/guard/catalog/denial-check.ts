@@ -1,13 +1,13 @@
 import type { Reason } from '../../core/decide.js'
 import type { Engine, TableDefinition } from '../../core/engine.js'
 import { type Name, sameName } from '../../core/names.js'
-import { type Denial, denialsOf, denialsOn, isOnColumn, isPattern, type Policy } from '../../core/policy.js'
+import { accessTo, type Denial, denialsOf, denialsOn, isOnColumn, isPattern, type Policy } from '../../core/policy.js'
 import type { Naming } from '../../sql/naming.js'
 import { complain } from '../../text/operator.js'
 import type { Call } from '../call.js'
 import type { CatalogCache, Entry } from './cache.js'
 import { History } from './history.js'
-import { columnMisfit, driftOf, looksLike, subjectOf } from './misfits.js'
+import { columnMisfit, driftOf, hasDeniedColumn, looksLike, subjectOf } from './misfits.js'
 
 const REMIND_AFTER_MS = 600_000
 const CONSEQUENCE =
@@ -51,12 +51,28 @@ export class DenialCheck {
       .map(({ table }) => table)
     const unread = named.filter((table) => !reads.some(({ name, definition }) => definition && sameName(name, table)))
     const entries = [...reads.filter(({ definition }) => definition), ...(await this.cache.recent(unread, call))]
+    await this.cache.recent(this.#toCompareWith(call, reads, written), call)
 
     let [misfit] = entries.flatMap((entry) => this.misfitsOf(entry, written))
     for (const read of reads) misfit ??= await this.#mayBeRenamed(call, read, written)
     if (!misfit) return undefined
     this.#tell(misfit)
     return { kind: 'unfit denial', rule: misfit.denial.origin.rule }
+  }
+
+  /**
+   * With users' own tokens the guard could not look at start-up, and no call ever reads a denied table. So the first
+   * use of a table that only a pattern admits also looks at the denied ones, to recognise them under a new name later.
+   */
+  #toCompareWith(call: Call, reads: readonly Read[], denials: readonly Denial[]): Name[] {
+    const { engine, naming } = this.source
+    if (engine.credential !== 'token') return []
+    const isFirstUse = ({ name, definition }: Read): boolean =>
+      definition !== undefined &&
+      this.history.firstSeenAt(name) >= call.startedAt &&
+      accessTo(call.policy, naming.resolve(name)) === 'wildcard'
+    if (!reads.some(isFirstUse)) return []
+    return denials.map(({ table }) => table).filter((table) => !isPattern(table) && this.history.lastSeenAt(table) < 0)
   }
 
   misfitsOf({ name, definition, isUngranted }: Omit<Entry, 'readAt'>, denials: readonly Denial[]): Misfit[] {
@@ -78,22 +94,17 @@ export class DenialCheck {
   }
 
   /** A table that was never seen together with a denied one, which is now gone, may be that table under a new name. */
-  async #mayBeRenamed(call: Call, { name, definition }: Read, denials: readonly Denial[]): Promise<Misfit | undefined> {
+  async #mayBeRenamed(call: Call, read: Read, denials: readonly Denial[]): Promise<Misfit | undefined> {
     const { history } = this
-    const { engine, naming } = this.source
+    const { naming } = this.source
+    const { name, definition } = read
     const since = definition ? history.firstSeenAt(name) : 0
     const isUnseenSince = (table: Name): boolean => history.lastSeenAt(table) < since
     const suspects = denials.flatMap((denial) => {
       const tables = isPattern(denial.table) ? history.anchorsOf(denial).map(({ table }) => table.name) : [denial.table]
-      return tables.filter(isUnseenSince).flatMap((denied) => {
-        if (denialsOn([denial], name).length > 0) return []
-        const before = history.anchorNamed(denial, denied)?.table
-        // Tables under a pattern come and go, and with a user's own rights a denied table may never be in sight.
-        const isLossTelling = !isPattern(denial.table) && (engine.openCatalog && before ? true : !engine.credential)
-        return isLossTelling || (definition && looksLike(definition, denial, denied, before))
-          ? [{ denial, denied }]
-          : []
-      })
+      return tables
+        .filter((denied) => isUnseenSince(denied) && this.#mayHaveBeen(read, denial, denied))
+        .map((denied) => ({ denial, denied }))
     })
     if (suspects.length === 0) return undefined
 
@@ -106,19 +117,37 @@ export class DenialCheck {
       entries.some((entry) => entry.isUngranted && sameName(entry.name, table))
     const gone = suspects.find(({ denied }) => isUnseenSince(denied) && !isUngranted(denied))
     if (!gone) return undefined
-    const loss = `there is no table ${naming.display(gone.denied)}, and ${naming.display(name)} may be its new name`
+    const fate = history.isReplacedByView(gone.denied) ? 'is now a view' : 'is gone'
+    const loss = `${naming.display(gone.denied)} ${fate}, and ${naming.display(name)} may be the table under a new name`
     return { denial: gone.denial, sentence: `The policy denies ${subjectOf(gone.denial, naming)}, but ${loss}.` }
+  }
+
+  /** Whether it is worth asking if `denied` is gone, because the table that is read would then be suspect. */
+  #mayHaveBeen({ name, definition }: Read, denial: Denial, denied: Name): boolean {
+    const isExact = !isPattern(denial.table)
+    const lacksColumn = isOnColumn(denial) && definition && !hasDeniedColumn(definition, denial)
+    if (denialsOn([denial], name).length > 0 && (isExact || !lacksColumn)) return false
+    const before = this.history.anchorNamed(denial, denied)?.table
+    // Any new table is suspect, unless an id would have shown the rename, or the loss is no surprise: tables under a
+    // pattern come and go, a view may replace a table, and with a user's own rights a table may never be in sight.
+    const isLossTelling = isExact && !this.source.engine.credential && !this.history.isReplacedByView(denied)
+    if (isLossTelling && before?.id === undefined) return true
+    return definition !== undefined && looksLike(definition, denial, denied, before)
   }
 
   #observe(entry: Entry): void {
     const { definition, isUngranted } = entry
-    if (definition || (isUngranted && !this.source.engine.credential)) this.history.record(entry)
+    const { engine, naming, policy } = this.source
+    const knowsAll = this.isReporting && engine.openCatalog?.isInMemory === true
+    if (definition || (isUngranted && !engine.credential)) this.history.record(entry, knowsAll)
     if (definition && this.#judged.has(definition)) return
     if (definition) {
       this.#judged.add(definition)
-      this.history.anchor(definition)
+      for (const denial of policy.denials) {
+        if (!driftOf(denial, definition, this.history, naming)) this.history.anchor(denial, definition)
+      }
     }
-    if (this.isReporting) for (const misfit of this.misfitsOf(entry, this.source.policy.denials)) this.#tell(misfit)
+    if (this.isReporting) for (const misfit of this.misfitsOf(entry, policy.denials)) this.#tell(misfit)
   }
 
   #tell({ sentence }: Misfit): void {

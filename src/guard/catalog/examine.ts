@@ -4,6 +4,7 @@ import {
   type Circumstances,
   decide,
   hiddenTable,
+  isRealColumn,
   type KnownTable,
   mayNotApply,
   type Reason,
@@ -141,9 +142,7 @@ export class Examination {
     const known = denials.length > 0 && this.knownTable(name.parts)
     if (!known) return false
     if (wideUses.length > 0 && denials.some((denial) => mayNotApply(denial, name.parts))) return true
-    return qualifiedColumns.some(
-      ({ key, tables }) => !tables.some((one) => this.knownTable(one)?.columns.includes(key)),
-    )
+    return qualifiedColumns.some((column) => !isRealColumn(column, { catalog: this.knownTable }))
   }
 
   async #follow(node: Node): Promise<Wanted[]> {

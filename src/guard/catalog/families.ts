@@ -3,6 +3,7 @@ import type { Name } from '../../core/names.js'
 import {
   type CallerPolicy,
   type Denial,
+  type DeniedColumn,
   denialsOn,
   deniesColumn,
   localKey,
@@ -24,6 +25,7 @@ interface Member {
  */
 export class Families {
   readonly #members = new Map<string, Member>()
+  readonly #membersById = new Map<string, Member>()
   #extended = new WeakMap<CallerPolicy, CallerPolicy>()
 
   constructor(
@@ -42,35 +44,36 @@ export class Families {
     return extended
   }
 
-  /** Whether one of these columns decides which rows are in a table, so that its very name may tell their value. */
-  isChosenBy(denials: CallerPolicy['denyColumns'], table: Name): boolean {
-    const key = this.#members.get(localKey(table))?.ancestorsKey ?? []
-    return [...key].some((column) => deniesColumn(denialsOn(denials, table), column))
-  }
-
-  #learn({ name, relatives = [], ancestorsKey = [] }: TableDefinition): void {
-    if (relatives.length === 0) return
+  #learn({ name, id, relatives = [], ancestorsKey = [] }: TableDefinition): void {
+    // A partition that is detached and then renamed is known by its id alone.
+    const former = id === undefined ? undefined : this.#membersById.get(id)
+    if (relatives.length === 0 && !former) return
     const member = this.#members.get(localKey(name)) ?? { name, relatives: new Map(), ancestorsKey: new Set() }
     const known = member.relatives.size + member.ancestorsKey.size
-    for (const relative of relatives) member.relatives.set(localKey(relative), relative)
-    for (const column of ancestorsKey) member.ancestorsKey.add(column)
+    for (const relative of [...relatives, ...(former && former !== member ? former.relatives.values() : [])])
+      member.relatives.set(localKey(relative), relative)
+    for (const column of [...ancestorsKey, ...(former?.ancestorsKey ?? [])]) member.ancestorsKey.add(column)
     this.#members.set(localKey(name), member)
+    if (id !== undefined) this.#membersById.set(id, member)
     if (member.relatives.size + member.ancestorsKey.size > known) this.#extended = new WeakMap()
   }
 
   #extend(written: CallerPolicy): CallerPolicy {
     const inherited = <D extends Denial>(denial: D): D => ({ ...denial, inheritedBy: this.#heirsOf(denial) })
-    const denyColumns = written.denyColumns.map(inherited)
-    // Every row of `visits_flu` has the diagnosis flu, so where that column is denied the partition is denied whole.
-    const telling = [...this.#members.values()].flatMap(({ name }) => {
-      const denial = denyColumns.find((one) => this.isChosenBy([one], name))
-      return denial ? [{ table: name, inAnyCatalog: true, origin: denial.origin }] : []
-    })
+    const [denyColumns, denyValues] = [written.denyColumns.map(inherited), written.denyValues.map(inherited)]
+    // Every row of `visits_flu` has the diagnosis flu. So where that column is denied the partition is denied whole,
+    // and where some of its values are, the partition's name is kept from the model.
+    const chosenBy = (denials: readonly DeniedColumn[]): Denial[] =>
+      [...this.#members.values()].flatMap(({ name, ancestorsKey }) => {
+        const denial = denialsOn(denials, name).find((one) => [...ancestorsKey].some((key) => deniesColumn([one], key)))
+        return denial ? [{ table: name, inAnyCatalog: true, origin: denial.origin }] : []
+      })
     return {
       ...written,
-      denyTables: [...written.denyTables.map(inherited), ...telling],
+      denyTables: [...written.denyTables.map(inherited), ...chosenBy(denyColumns)],
       denyColumns,
-      denyValues: written.denyValues.map(inherited),
+      denyValues,
+      unlisted: new Set(chosenBy(denyValues).map(({ table }) => localKey(table))),
     }
   }
 

@@ -3,7 +3,7 @@ import { type Name, nameKey } from '../../core/names.js'
 import { type Denial, deniesColumn, isOnColumn, namesTable, type Origin } from '../../core/policy.js'
 import type { Entry } from './cache.js'
 
-/** A table as it was when a denial was first seen to fit it. */
+/** A table as it was when a denial was last seen to fit it. */
 export interface Anchor {
   table: TableDefinition
   columnId?: number
@@ -12,9 +12,13 @@ export interface Anchor {
 interface Sighting {
   /** The table's id, or else its columns. When that changes, another table may have taken the name. */
   shape: string
+  /** Empty where the name is known to be new, and absent where it has always had this shape. */
+  earlierShape?: string
   firstSeenAt: number
   lastSeenAt: number
   hasBeenTable: boolean
+  /** A view now stands where a table stood. */
+  isReplacedByView: boolean
 }
 
 /** What the catalog has shown since the guard started. A rename can only be told by comparing with it. */
@@ -22,35 +26,55 @@ export class History {
   readonly #sightings = new Map<string, Sighting>()
   readonly #byName = new Map<Origin, Map<string, Anchor>>()
   readonly #byId = new Map<Origin, Map<string, Anchor>>()
+  /** Each list of columns that the tables of a denial have had. */
+  readonly #shapes = new Map<Origin, Set<string>>()
 
-  constructor(private readonly denials: readonly Denial[]) {
-    for (const anchors of [this.#byName, this.#byId]) for (const { origin } of denials) anchors.set(origin, new Map())
+  constructor(denials: readonly Denial[]) {
+    for (const { origin } of denials) {
+      this.#byName.set(origin, new Map())
+      this.#byId.set(origin, new Map())
+      this.#shapes.set(origin, new Set())
+    }
   }
 
-  /** For a name that the catalog knows, whether or not it gave the definition. */
-  record({ name, definition, readAt }: Entry): void {
+  /** For a name that the catalog knows, whether or not it gave the definition. `knowsAll`: an unknown name is new. */
+  record({ name, definition, readAt }: Entry, knowsAll: boolean): void {
     const earlier = this.#sightings.get(nameKey(name))
     const shape = definition ? (definition.id ?? columnList(definition)) : (earlier?.shape ?? '')
+    const isSame = earlier?.shape === shape
     // A table is often renamed with a view left under its old name. That view does not show that the table is still there.
-    const isStandIn = earlier?.hasBeenTable && definition?.view
+    const isReplacedByView = Boolean(earlier?.hasBeenTable && definition?.view)
     this.#sightings.set(nameKey(name), {
       shape,
-      firstSeenAt: earlier?.shape === shape ? earlier.firstSeenAt : readAt,
-      lastSeenAt: isStandIn ? earlier.lastSeenAt : Math.max(readAt, earlier?.lastSeenAt ?? 0),
+      earlierShape: isSame ? earlier.earlierShape : (earlier?.shape ?? (knowsAll ? '' : undefined)),
+      firstSeenAt: isSame ? earlier.firstSeenAt : readAt,
+      lastSeenAt: Math.max(isReplacedByView ? 0 : readAt, earlier?.lastSeenAt ?? 0),
       hasBeenTable: earlier?.hasBeenTable || (definition !== undefined && !definition.view),
+      isReplacedByView,
     })
   }
 
-  /** Remembers which denials fit this table. */
-  anchor(table: TableDefinition): void {
-    for (const denial of this.denials.filter((one) => namesTable(one, table.name))) {
-      const column = isOnColumn(denial) ? table.columns.find(({ name }) => deniesColumn([denial], name)) : undefined
-      if (isOnColumn(denial) && !column) continue
-      const anchor = { table, columnId: column?.id }
-      this.#byName.get(denial.origin)?.set(nameKey(table.name), anchor)
-      const byId = this.#byId.get(denial.origin)
-      if (table.id !== undefined && !byId?.has(table.id)) byId?.set(table.id, anchor)
-    }
+  /** Remembers that a denial fits this table, if it names the table or one that shares its rows. */
+  anchor(denial: Denial, table: TableDefinition): void {
+    const isNamed = namesTable(denial, table.name)
+    if (!isNamed && !table.relatives?.some((relative) => namesTable(denial, relative))) return
+    const column = isOnColumn(denial) ? table.columns.find(({ name }) => deniesColumn([denial], name)) : undefined
+    if (isOnColumn(denial) && !column) return
+    const anchor = { table, columnId: column?.id }
+    if (isNamed) this.#byName.get(denial.origin)?.set(nameKey(table.name), anchor)
+    if (table.id === undefined) this.#shapes.get(denial.origin)?.add(columnList(table))
+    else this.#byId.get(denial.origin)?.set(table.id, anchor)
+  }
+
+  /** Whether a table has come to have the very columns of a denied one, which it did not share before. */
+  hasTakenColumnsOf({ origin }: Denial, table: TableDefinition): boolean {
+    const [shapes, earlier] = [this.#shapes.get(origin), this.#sightings.get(nameKey(table.name))?.earlierShape]
+    if (earlier === undefined || !shapes) return false
+    return shapes.has(columnList(table)) && !shapes.has(earlier)
+  }
+
+  isReplacedByView(name: Name): boolean {
+    return this.#sightings.get(nameKey(name))?.isReplacedByView ?? false
   }
 
   anchorsOf({ origin }: Denial): Anchor[] {
@@ -76,6 +100,6 @@ export class History {
   }
 }
 
-export function columnList({ columns }: TableDefinition): string {
+function columnList({ columns }: TableDefinition): string {
   return nameKey(columns.map(({ name }) => name))
 }

@@ -1,11 +1,11 @@
 // The ways in which a denial can fail to fit the catalog, each as a sentence for the operator.
 import { distance } from 'fastest-levenshtein'
 import type { TableDefinition } from '../../core/engine.js'
-import { type Name, sameName } from '../../core/names.js'
-import { type Denial, type DeniedColumn, deniesColumn, isOnColumn, namesTable } from '../../core/policy.js'
+import { foldWidely, type Name, sameName } from '../../core/names.js'
+import { type Denial, type DeniedColumn, deniesColumn, isOnColumn, isPattern, namesTable } from '../../core/policy.js'
 import type { Naming } from '../../sql/naming.js'
 import { nearest } from '../../text/nearest.js'
-import { columnList, type History } from './history.js'
+import type { Anchor, History } from './history.js'
 
 const MOST_EDITS_IN_A_TYPO = 2
 /** Lists, structs, maps and documents, as the four engines name them. */
@@ -41,19 +41,47 @@ export function columnMisfit(
 
 /** How a denial that once fitted a table has lost its hold on it. */
 export function driftOf(denial: Denial, table: TableDefinition, history: History, naming: Naming): string | undefined {
-  const same = history.anchorWithId(denial, table.id)
-  if (!same && !history.anchorNamed(denial, table.name)) return undefined
   const said = (change: string): string => `The policy denies ${deniedName(denial, naming)}, and ${change}.`
   const title = (): string => naming.display(table.name)
+  const same = table.id === undefined ? history.anchorNamed(denial, table.name) : history.anchorWithId(denial, table.id)
+  const isHeld = (names: readonly Name[]): boolean => names.some((name) => namesTable(denial, name))
 
-  if (same && ![table.name, ...(table.relatives ?? [])].some((name) => namesTable(denial, name))) {
+  if (same && isHeld([same.table.name]) && !isHeld([table.name, ...(table.relatives ?? [])])) {
     return said(`${naming.display(same.table.name)} has been renamed to ${title()}`)
   }
-  if (!isOnColumn(denial)) return undefined
-  const renamed = same && table.columns.find(({ id, name }) => id === same.columnId && !deniesColumn([denial], name))
-  if (renamed) return said(`that column of ${title()} has been renamed to ${renamed.name}`)
-  const isThere = table.columns.some(({ name }) => deniesColumn([denial], name))
-  return isThere ? undefined : said(`${title()} no longer has that column`)
+  // With no ids, this is all that shows of a table that was renamed and replaced by a new one.
+  const mayBeMoved = table.id === undefined && !table.view && !isPattern(denial.table) && !isHeld([table.name])
+  if (mayBeMoved && isBeside(table.name, denial.table) && history.hasTakenColumnsOf(denial, table)) {
+    return said(`${title()} now has that table's columns, so it may be that table under a new name`)
+  }
+  if (!isOnColumn(denial) || !(same ?? history.anchorNamed(denial, table.name))) return undefined
+  const renamed = same && renamedColumn(denial, same, table)
+  if (renamed !== undefined) return said(`that column of ${title()} has been renamed to ${renamed}`)
+  return hasDeniedColumn(table, denial) ? undefined : said(`${title()} no longer has that column`)
+}
+
+/** The name that the denied column has now, if that is another. */
+function renamedColumn(denial: DeniedColumn, earlier: Anchor, { columns }: TableDefinition): string | undefined {
+  if (earlier.columnId !== undefined) {
+    return columns.find(({ id, name }) => id === earlier.columnId && !deniesColumn([denial], name))?.name
+  }
+  // With no ids, `RENAME email TO old; ADD email` shows as a new name between the same neighbours.
+  const [before, now] = [earlier.table.columns.map(({ name }) => name), columns.map(({ name }) => name)]
+  const at = before.findIndex((name) => deniesColumn([denial], name))
+  const name = now[at]
+  if (name === undefined || before.includes(name) || deniesColumn([denial], name)) return undefined
+  // Before the last column, a column that was simply put in looks the same, so there the name must be alike too.
+  const isFollowedAlike =
+    at + 1 < before.length ? now[at + 1] === before[at + 1] : foldWidely(name).includes(foldWidely(denial.column))
+  return now[at - 1] === before[at - 1] && isFollowedAlike ? name : undefined
+}
+
+export function hasDeniedColumn({ columns }: TableDefinition, denial: DeniedColumn): boolean {
+  return columns.some(({ name }) => deniesColumn([denial], name))
+}
+
+function isBeside(table: Name, other: Name): boolean {
+  return sameName(table.slice(0, -1), other.slice(0, -1))
 }
 
 export function isTypoOf(written: Name, meant: Name): boolean {
@@ -62,10 +90,11 @@ export function isTypoOf(written: Name, meant: Name): boolean {
 
 /** Whether `table` could well be the table that was denied as `denied`, which had the definition `before`. */
 export function looksLike(table: TableDefinition, denial: Denial, denied: Name, before?: TableDefinition): boolean {
-  const isBeside = sameName(table.name.slice(0, -1), denied.slice(0, -1))
-  return (
-    (before !== undefined && columnList(before) === columnList(table)) ||
-    (isBeside && isOnColumn(denial) && table.columns.some(({ name }) => deniesColumn([denial], name))) ||
-    (before === undefined && isTypoOf(denied, table.name))
-  )
+  if (isOnColumn(denial) && hasDeniedColumn(table, denial) && isBeside(table.name, denied)) return true
+  if (!before) return isTypoOf(denied, table.name)
+  const known = new Set(before.columns.map(({ name }) => name))
+  const shared = table.columns.filter(({ name }) => known.has(name)).length
+  // One that has only some of the old columns, and not the denied one, has nothing to hide.
+  if (isOnColumn(denial) && !hasDeniedColumn(table, denial) && shared === table.columns.length) return false
+  return shared * 2 > known.size || (shared * 2 === known.size && table.columns.length === known.size)
 }

@@ -2,7 +2,7 @@
 import type { TableSummary } from '../../core/engine.js'
 import { isAccessDenied } from '../../core/errors.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
-import { accessTo, allowedNames, isPattern } from '../../core/policy.js'
+import { accessTo, allowedNames, isPattern, localKey } from '../../core/policy.js'
 import type { Call } from '../call.js'
 import { alike } from '../likeness.js'
 import { Examination } from './examine.js'
@@ -33,7 +33,7 @@ export async function nearestTables(call: Call, missing: Name): Promise<Name[]> 
 
 /** Of tables that the policy admits by name, those that the catalog does not rule out. */
 export async function queryable(call: Call, tables: readonly TableSummary[]): Promise<TableSummary[]> {
-  const { engine, naming, families } = call.source
+  const { engine, naming } = call.source
   // A warehouse needs a request for each table, and has no partitions with names of their own.
   const doubtful = new Set(tables.filter(({ kind }) => kind === 'view' || engine.openCatalog))
   try {
@@ -42,7 +42,7 @@ export async function queryable(call: Call, tables: readonly TableSummary[]): Pr
       Array.from(doubtful, ({ name }) => ({ name: naming.resolve(name) })),
     )
     const isRefused = ({ name }: TableSummary): boolean =>
-      found.reasonAgainst(naming.resolve(name)) !== undefined || families.isChosenBy(call.policy.denyValues, name)
+      found.reasonAgainst(naming.resolve(name)) !== undefined || call.policy.unlisted?.has(localKey(name)) === true
     return tables.filter((table) => !doubtful.has(table) || !isRefused(table))
   } catch (error) {
     if (!isAccessDenied(error)) throw error

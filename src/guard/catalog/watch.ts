@@ -3,7 +3,7 @@ import { distinctNames, type Name, nameKey } from '../../core/names.js'
 import { covers, isPattern, namesTable, type Policy } from '../../core/policy.js'
 import { type CatalogCache, EXPIRE_AFTER_MS, REFRESH_AFTER_MS } from './cache.js'
 
-const MOST_SURVEYED = 1000
+const MOST_SURVEYED_AT_ONCE = 1000
 const ALWAYS_WATCHED = 100
 const MOST_WATCHED_FOR_USE = 400
 /** After this long without a call the polls stop, so that a database that sleeps when idle can do so. */
@@ -12,7 +12,10 @@ const IDLE_AFTER_MS = 600_000
 /** Reads an open catalog every few seconds, so that a call finds its tables in the cache and need not wait. */
 export class CatalogWatch {
   readonly #used = new Map<string, { name: Name; usedAt: number }>()
-  #surveyed?: Name[]
+  /** By their `nameKey`. */
+  #surveyed = new Set<string>()
+  #isSurveyDone = false
+  #alwaysWatched: Name[] = []
   #lastUseAt = performance.now()
   #timer?: NodeJS.Timeout
   #isClosed = false
@@ -23,7 +26,7 @@ export class CatalogWatch {
     private readonly policy: Policy,
   ) {}
 
-  /** Reads the tables that the policy concerns, so that a later change has something to be compared with. */
+  /** Reads the tables that the policy concerns and that were not read yet, to have something to compare a change with. */
   async survey(limit: TimeLimit): Promise<Name[]> {
     const { denials, widest } = this.policy
     const granted = distinctNames(widest.flatMap(({ tables }) => tables.map(({ name }) => name)))
@@ -35,8 +38,13 @@ export class CatalogWatch {
       ...all.filter((name) => denials.some((denial) => namesTable(denial, name))),
       ...all.filter((name) => patterns.some((pattern) => covers(pattern, name))),
     ])
-    await this.cache.refresh(this.catalog.isInMemory ? wanted : wanted.slice(0, MOST_SURVEYED), limit)
-    this.#surveyed = wanted.slice(0, ALWAYS_WATCHED)
+    const unread = wanted.filter((name) => !this.#surveyed.has(nameKey(name)))
+    const later = new Set(this.catalog.isInMemory ? [] : unread.splice(MOST_SURVEYED_AT_ONCE))
+    await this.cache.refresh(unread, limit)
+    this.#surveyed = new Set(wanted.filter((name) => !later.has(name)).map(nameKey))
+    // A table that is yet to be created may fall under a pattern, and then be renamed before any call reads it.
+    this.#isSurveyDone = later.size === 0 && !denials.some(({ table }) => isPattern(table))
+    this.#alwaysWatched = wanted.slice(0, ALWAYS_WATCHED)
     return all
   }
 
@@ -67,9 +75,9 @@ export class CatalogWatch {
 
   async #poll(): Promise<unknown> {
     const limit = { signal: AbortSignal.timeout(EXPIRE_AFTER_MS), deadline: Date.now() + EXPIRE_AFTER_MS }
-    if (!this.#surveyed) return this.survey(limit)
+    if (!this.#isSurveyDone) await this.survey(limit)
     for (const [key, { usedAt }] of this.#used) if (performance.now() - usedAt > IDLE_AFTER_MS) this.#used.delete(key)
     const used = Array.from(this.#used.values(), ({ name }) => name)
-    return this.cache.refresh(distinctNames([...this.#surveyed, ...used]), limit)
+    return this.cache.refresh(distinctNames([...this.#alwaysWatched, ...used]), limit)
   }
 }

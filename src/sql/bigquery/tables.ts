@@ -31,6 +31,7 @@ export function readSource(cursor: Cursor): Source {
   const alias = readElementAlias(cursor)
   if (cursor.accept('FOR', 'SYSTEM_TIME', 'AS', 'OF') || cursor.accept('FOR', 'SYSTEM', 'TIME', 'AS', 'OF')) {
     readExpression(cursor, terms)
+    return { ...table, alias, terms, reading: 'version' }
   }
   // A path that one pair of backticks holds is always a table.
   const mayBeArray = table.name.length > 1 && !table.name.some((part) => part.includes('.'))

@@ -145,9 +145,8 @@ export function readTerms(scope: Scope, terms: Terms, parameters = NO_COLUMNS): 
   for (const term of terms) {
     switch (term.kind) {
       case 'column': {
-        const isParameter =
-          parameters.size > 0 && term.name.length === 1 && parameters.has(findings.key(term.name[0] ?? ''))
-        if (!isParameter) readName(scope, term.name, true)
+        const startsWithParameter = parameters.size > 0 && parameters.has(findings.key(term.name[0] ?? ''))
+        if (!startsWithParameter || term.name.length > 1) readName(scope, term.name, true, startsWithParameter)
         break
       }
       case 'receiver':

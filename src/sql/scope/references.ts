@@ -24,12 +24,15 @@ const PATHLESS_FIELDS = /^(file_(name|size|modification_time|block_start|block_l
 /** What DuckDB calls a table's catalog and schema unless told otherwise. */
 const DUCKDB_OWNERS = ['memory', 'temp', 'main']
 
-/** `canBeHidden`: a nearer column that surely has this name ends the search. */
-export function readName(start: Scope, name: Name, canBeHidden: boolean): void {
+/**
+ * `canBeHidden`: a nearer column that surely has this name ends the search.
+ * `mayBeParameter`: its first part may be a lambda's parameter, so the rest need not be a column.
+ */
+export function readName(start: Scope, name: Name, canBeHidden: boolean, mayBeParameter = false): void {
   const { findings } = start
   let mayStop = canBeHidden
   let folded: Name | undefined
-  let isAliasFound = false
+  let isAliasFound = mayBeParameter
   notePathColumn(start, name)
   for (let scope: Scope | undefined = start; scope; scope = scope.parent) {
     if (scope.sure === 'nothingBeyond') mayStop = false
@@ -86,7 +89,8 @@ function chargeQualified({ findings, relations }: Scope, relation: Relation, nam
     const owners = isSharedAlias ? relations.filter((other) => other.alias === alias) : [relation]
     findings.spend(owners.length)
     const tables = owners.flatMap((owner) => (owner.table ? [owner.table.name.parts] : []))
-    table.qualifiedColumns.push({ key: findings.key(name[at] as string), tables })
+    const structKey = findings.dialect === 'postgres' || at > 1 ? undefined : findings.key(name[0] as string)
+    table.qualifiedColumns.push({ key: findings.key(name[at] as string), structKey, tables })
   }
 }
 

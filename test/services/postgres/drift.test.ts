@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest'
+import { workingsOf } from '../../../src/tools/guard.js'
 import { catalogClock, operatorLog, outcome, outcomesOf, SHOP_POLICY } from '../../support/catalog.js'
 import { useServer } from './harness.js'
 import { startProxy } from './proxy.js'
@@ -74,7 +75,14 @@ describe.each([
       'CREATE TABLE shop.clients AS TABLE shop.customers; DROP TABLE shop.customers',
       WILDCARD,
       'SELECT email FROM shop.clients',
-      /no such table|may be its new name/,
+      /no such table|under a new name/,
+    ],
+    [
+      'a table and its column are both renamed',
+      `${RENAME_COLUMN}; ${RENAME_TABLE}`,
+      { tables: ['shop.*'], denyColumns: ['*.email'] },
+      'SELECT address FROM shop.clients',
+      /renamed to address/,
     ],
     [
       'a denied table moves to another schema',
@@ -129,6 +137,28 @@ describe.each([
     expect(told()).toBe('')
   })
 
+  test.each([
+    ['is dropped', 'DROP TABLE shop.customers'],
+    [
+      'becomes a view',
+      'ALTER TABLE shop.customers SET SCHEMA hr; CREATE VIEW shop.customers AS SELECT * FROM hr.customers',
+    ],
+  ])('a new table with other columns is not stopped when a table with a denial %s', async (_, change) => {
+    const { guard } = await changedBy(`${change}; CREATE TABLE shop.refunds (day date, total int)`, WILDCARD)
+    expect(await outcome(guard, 'SELECT total FROM shop.refunds', caller)).toBe('ok')
+  })
+
+  test('a column whose type was changed through a copy is followed under its new id', async () => {
+    const { guard, shop, pass } = await changedBy(
+      'ALTER TABLE shop.customers ADD next varchar; ALTER TABLE shop.customers DROP email; ALTER TABLE shop.customers RENAME next TO email',
+      SHOP_POLICY,
+    )
+    expect(await outcome(guard, 'SELECT id FROM shop.customers', caller)).toBe('ok')
+    await shop.run(`${RENAME_COLUMN}; ALTER TABLE shop.customers ADD email text`)
+    pass(10)
+    expect(await outcome(guard, 'SELECT address FROM shop.customers', caller)).toBe('unavailable')
+  })
+
   test('a caller to whom the denial does not apply is not stopped', async () => {
     const rules = [{ unless: ['privacy'], denyColumns: ['shop.customers.email'] }]
     const { guard } = await changedBy(RENAME_COLUMN, { tables: ['shop.*'], rules })
@@ -145,6 +175,16 @@ test('the operator is told with no call, and only once', async () => {
   await vi.waitUntil(told, { timeout: 60_000 })
   expect(await outcome(guard, 'SELECT address FROM shop.customers')).toBe('unavailable')
   expect(told().split('\n')).toEqual([expect.stringContaining('shop.customers.email')])
+})
+
+test('a table that comes under a pattern later is followed, though no call has read it', async () => {
+  const [shop, told] = [await server.shop(), operatorLog()]
+  const { guard } = await shop.guardWith({ tables: ['shop.*'], denyColumns: ['*.email'] })
+  await shop.run('CREATE TABLE shop.leads (id int, email text)')
+  await vi.waitUntil(() => workingsOf(guard).pipeline.source.catalog.lastKnown([shop.name, 'shop', 'leads']), 60_000)
+  await shop.run('ALTER TABLE shop.leads RENAME email TO address')
+  expect(await outcome(guard, 'SELECT address FROM shop.leads')).toBe('unavailable')
+  expect(told()).toContain('renamed to address')
 })
 
 test('the usual call takes no more round trips with a denial than with none', async () => {

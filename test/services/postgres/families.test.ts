@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { catalogClock, outcome, outcomesOf } from '../../support/catalog.js'
+import { catalogClock, operatorLog, outcome, outcomesOf } from '../../support/catalog.js'
 import { queryward } from '../../support/command.js'
 import { scratch } from '../../support/shop.js'
 import { useServer } from './harness.js'
@@ -89,6 +89,19 @@ test('a table that is attached later gains the denial, and one that is detached 
   expect(await outcome(guard, 'SELECT secret FROM shop.sibling')).toBe('column_not_allowed')
 })
 
+test.each([
+  ['RENAME TO archive', 'SELECT secret FROM shop.archive', 'column_not_allowed'],
+  ['RENAME secret TO kept', 'SELECT kept FROM shop.sibling', 'unavailable'],
+])('a detached partition keeps the denial after %s', async (change, sql, expected) => {
+  const pass = catalogClock()
+  operatorLog()
+  const shop = await server.shop(PARTITIONS)
+  const { guard } = await shop.guardWith({ tables: ['shop.*'], denyColumns: ['shop.logins.secret'] })
+  await shop.run(`ALTER TABLE shop.logins DETACH PARTITION shop.sibling; ALTER TABLE shop.sibling ${change}`)
+  pass(10)
+  expect(await outcome(guard, sql)).toBe(expected)
+})
+
 test("a measure on a partition leaves out the rows that its parent's denial hides", async () => {
   const shop = await server.shop(`${PARTITIONS} INSERT INTO shop.logins VALUES (1, 2, 'x'), (2, 2, 'y')`)
   const text = 'views: { logins: { source: shop.sibling, owner: it, measures: [{ name: n, expr: "count(*)" }] } }'
@@ -145,10 +158,18 @@ describe.each([
   })
 })
 
-test('no listing names a partition whose key has denied values', async () => {
+test("a child's CHECK that only rules out nulls is no key", async () => {
+  const shop = await server.shop(`CREATE TABLE shop.visits (id int, diagnosis text);
+    CREATE TABLE shop.visits_1 (CHECK (id < 10 AND diagnosis IS NOT NULL)) INHERITS (shop.visits)`)
+  const { guard } = await shop.guardWith({ tables: ['shop.*'], denyColumns: ['shop.visits.diagnosis'] })
+  expect(await outcome(guard, 'SELECT id FROM shop.visits_1')).toBe('ok')
+})
+
+test('no listing or hint names a partition whose key has denied values', async () => {
   const shop = await server.shop(PARTITIONS)
   const { guard } = await shop.guardWith({ tables: EXACT, denyValues: [{ column: 'shop.logins.yr', values: [2] }] })
   expect((await guard.listTables()).rows.map(([name]) => name)).toEqual(['shop.logins'])
+  expect(JSON.stringify(await guard.query({ sql: 'TABLE hr.salaries' }))).not.toContain('sibling')
 })
 
 test('a plan is shown where the denied column is no key', async () => {
