@@ -14,6 +14,8 @@ const MAX_CATALOG_BYTES = 64 * 2 ** 20
 const CLEANUP_MS = 1000
 /** The states with which `set_config('role', …)` fails: no such role, or not one of the login's. */
 const ROLE_STATES = /^(22023|42501|42704)$/
+/** The planner overrates recursive catalog queries, and would then compile them for far longer than they run. */
+const NO_JIT: Step = { sql: 'SET LOCAL jit = off', isFixed: true }
 
 export interface Transaction {
   steps: readonly Step[]
@@ -55,13 +57,13 @@ export class Database {
     return this.#lookUpAs(this.roleOf(call), sql, valueLists, call)
   }
 
-  /** The same with no caller, and so with no role but the login's. */
-  lookUpAsLogin<Row>(sql: string, valueLists: readonly BoundValue[][], limit: TimeLimit): Promise<Row[][]> {
-    return this.#lookUpAs(undefined, sql, valueLists, limit)
-  }
-
   async lookUp<Row>(sql: string, values: BoundValue[], call: EngineCall): Promise<Row[]> {
     return (await this.lookUpEach<Row>(sql, [values], call)).flat()
+  }
+
+  /** The same with no caller, and so with no role but the login's. */
+  async lookUpAsLogin<Row>(sql: string, values: BoundValue[], limit: TimeLimit): Promise<Row[]> {
+    return (await this.#lookUpAs<Row>(undefined, sql, [values], limit)).flat()
   }
 
   close(): void {
@@ -82,11 +84,11 @@ export class Database {
   ): Promise<Row[][]> {
     if (valueLists.length === 0) return []
     const asJson = `SELECT pg_catalog.to_json(found) FROM (${sql}) found`
-    const steps = valueLists.map((values) => ({ sql: asJson, values, isFixed: true }))
+    const steps = [NO_JIT, ...valueLists.map((values) => ({ sql: asJson, values, isFixed: true }))]
     const { results } = await this.#transactAs(role, { steps, maxRowBytes: MAX_CATALOG_BYTES }, limit)
     if (results.at(-1)?.overflowed)
       throw new EngineError('resource_limit', 'The catalog is too large to read.', NOT_RUN)
-    return results.map(({ rows }) => rows.map(([json]) => JSON.parse(json as string)))
+    return results.slice(1).map(({ rows }) => rows.map(([json]) => JSON.parse(json as string)))
   }
 
   async #attempt(

@@ -1,7 +1,8 @@
 import type { EngineCall, OpenCatalog, TableDefinition, TimeLimit } from '../../core/engine.js'
-import type { Name, Namespace } from '../../core/names.js'
+import { type Name, type Namespace, nameKey } from '../../core/names.js'
 import { IS_TABLE_OR_VIEW, IS_USER_SCHEMA, inCatalog, RELATIONS, schemaAndTable } from './catalog.js'
 import type { Database } from './database.js'
+import { arrayLiteral } from './statement.js'
 
 /** The relations that the view `view` reads itself, as `d.refobjid`. */
 export const readsOf = (view: string): string => `
@@ -12,10 +13,15 @@ const namesOf = (oids: string): string => `ARRAY(
   SELECT ARRAY[n.nspname, t.relname] FROM pg_class t JOIN pg_namespace n ON n.oid = t.relnamespace
   WHERE t.oid = ANY (${oids}) AND t.oid <> c.oid AND t.relkind <> 'S')`
 
-/** `start` is an array of tables. The result also holds all that is reached from them in one direction. */
-const lineOf = (start: string, from: string, to: string): string => `ARRAY(
+// Written as a join, each step up or down would scan all of `pg_inherits`, which has a row for every partition.
+const PARENTS = 'SELECT i.inhparent FROM pg_inherits i WHERE i.inhrelid = line.oid'
+const CHILDREN = `SELECT i.inhrelid FROM pg_inherits i
+  WHERE i.inhparent = line.oid AND (SELECT t.relhassubclass FROM pg_class t WHERE t.oid = line.oid)`
+
+/** `start` is an array of tables. The result also holds all that is reached from them by repeating `step`. */
+const lineOf = (start: string, step: string): string => `ARRAY(
   WITH RECURSIVE line(oid) AS (
-    SELECT pg_catalog.unnest(${start}) UNION SELECT i.${to} FROM line JOIN pg_inherits i ON i.${from} = line.oid
+    SELECT pg_catalog.unnest(${start}) UNION SELECT pg_catalog.unnest(ARRAY(${step})) FROM line
   ) SELECT oid FROM line)`
 
 /**
@@ -33,80 +39,113 @@ const keyOf = (partitioned: string, children: string): string => `ARRAY(
     regexp_replace(k.conbin::text, '[{]NULLTEST :arg [{]VAR [^}]*[}] :nulltesttype 1', '', 'g'),
     ':varattno ' || a.attnum::text || ' ') > 0)`
 
-// Each part is under a CASE, so that a plain table costs little more than its columns.
-const DEFINITION = `
-  SELECT c.oid::text AS id, ARRAY[n.nspname, c.relname] AS name,
-    ARRAY(
+const IS_VIEW = `c.relkind IN ('v', 'm')`
+const HAS_FAMILY = `(c.relhassubclass OR c.relkind = 'p' OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid))`
+
+/**
+ * One row for each wanted name, in order. The subqueries around the two lists hide their length, so that the server
+ * keeps one plan and does not plan each call anew.
+ */
+const definitionsWith = (more: string): string => `
+  SELECT (SELECT pg_catalog.to_json(one) FROM (
+    SELECT c.oid::text AS id, ARRAY[n.nspname, c.relname] AS name, ${more}, ARRAY(
       SELECT pg_catalog.json_build_object('name', a.attname, 'type', format_type(a.atttypid, NULL), 'id', a.attnum)
       FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
-    ) AS columns,
-    CASE WHEN c.relkind IN ('v', 'm') THEN pg_catalog.json_build_object(
+    ) AS columns
+    FROM ${RELATIONS} WHERE n.nspname = wanted.nspname AND c.relname = wanted.relname AND ${IS_TABLE_OR_VIEW}
+  ) one) AS definition
+  FROM ROWS FROM (pg_catalog.unnest((SELECT $1::name[])), pg_catalog.unnest((SELECT $2::name[])))
+    WITH ORDINALITY wanted(nspname, relname, place)
+  ORDER BY wanted.place`
+
+/** All there is to know of a plain table. The whole query takes several times as long, even where it finds no more. */
+const SHORT = definitionsWith(`(${IS_VIEW} OR ${HAS_FAMILY}) AS "hasMore"`)
+
+const WHOLE = definitionsWith(`
+    CASE WHEN ${IS_VIEW} THEN pg_catalog.json_build_object(
       'sql', CASE WHEN $3::boolean THEN pg_get_viewdef(c.oid) END,
       'reads', ${namesOf(`ARRAY(
         WITH RECURSIVE behind(oid) AS (SELECT c.oid UNION SELECT d.refobjid FROM behind, LATERAL (
           SELECT d.refobjid FROM ${readsOf('behind.oid')}) d
         ) SELECT oid FROM behind)`)}
     ) END AS view,
-    CASE WHEN c.relhassubclass OR c.relkind = 'p' OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid) THEN (
+    CASE WHEN ${HAS_FAMILY} THEN (
       SELECT pg_catalog.json_build_object(
         'parents', ${namesOf('ARRAY(SELECT i.inhparent FROM pg_inherits i WHERE i.inhrelid = c.oid)')},
-        'relatives', ${namesOf(lineOf('below', 'inhrelid', 'inhparent'))},
+        'relatives', ${namesOf(lineOf('below', PARENTS))},
         'partitionKey', ${keyOf('below', 'pg_catalog.array_remove(below, c.oid)')},
         'ancestorsKey', ${keyOf('pg_catalog.array_remove(above, c.oid)', 'above')})
       FROM (
-        SELECT ${lineOf('ARRAY[c.oid]', 'inhparent', 'inhrelid')} AS below,
-          ${lineOf('ARRAY[c.oid]', 'inhrelid', 'inhparent')} AS above OFFSET 0
+        SELECT ${lineOf('ARRAY[c.oid]', CHILDREN)} AS below,
+          ${lineOf('ARRAY[c.oid]', PARENTS)} AS above OFFSET 0
       ) family
-    ) END AS family
-  FROM ${RELATIONS} WHERE n.nspname = $1 AND c.relname = $2 AND ${IS_TABLE_OR_VIEW}`
+    ) END AS family`)
 
 const NAMES = `SELECT ARRAY[n.nspname, c.relname] AS name FROM ${RELATIONS} WHERE ${IS_TABLE_OR_VIEW} AND ${IS_USER_SCHEMA}`
 
 interface Row extends Pick<TableDefinition, 'id' | 'name' | 'columns'> {
-  view: { sql: string | null; reads: Name[] } | null
-  family: Required<Pick<TableDefinition, 'parents' | 'relatives' | 'partitionKey' | 'ancestorsKey'>> | null
+  hasMore?: boolean
+  view?: { sql: string | null; reads: Name[] } | null
+  family?: Required<Pick<TableDefinition, 'parents' | 'relatives' | 'partitionKey' | 'ancestorsKey'>> | null
 }
+
+type LookUp = (sql: string, values: string[]) => Promise<{ definition: Row | null }[]>
 
 /** Tables as the catalog defines them. Every role may read that, whatever it is granted. */
 export class Definitions {
+  /** The names that were views or had relatives when last read. They skip the short query, to save a round trip. */
+  readonly #hadMore = new Set<string>()
+
   constructor(
     private readonly database: Database,
     private readonly namespace: Namespace,
   ) {}
 
-  async asCaller(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]> {
-    const found = await this.database.lookUpEach<Row>(DEFINITION, this.#valuesFor(names, { withText: true }), call)
-    return found.map(([row]) => row && this.#definition(row))
+  asCaller(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]> {
+    return this.#read(names, (sql, values) => this.database.lookUp(sql, values, call), { withText: true })
   }
 
   /** Without the text of views: printing one waits for a lock, which a REFRESH can hold for minutes. */
   readonly asLogin: OpenCatalog = {
     names: async (limit: TimeLimit) => {
-      const [rows = []] = await this.database.lookUpAsLogin<{ name: Name }>(NAMES, [[]], limit)
+      const rows = await this.database.lookUpAsLogin<{ name: Name }>(NAMES, [], limit)
       return rows.map(({ name }) => inCatalog(name, this.namespace))
     },
-    definitions: async (names, limit) => {
-      const found = await this.database.lookUpAsLogin<Row>(
-        DEFINITION,
-        this.#valuesFor(names, { withText: false }),
-        limit,
-      )
-      return found.map(([row]) => row && this.#definition(row))
-    },
+    definitions: (names, limit) =>
+      this.#read(names, (sql, values) => this.database.lookUpAsLogin(sql, values, limit), { withText: false }),
+  }
+
+  async #read(
+    names: readonly Name[],
+    lookUp: LookUp,
+    { withText }: { withText: boolean },
+  ): Promise<(TableDefinition | undefined)[]> {
+    const lists = this.#schemasAndTables(names)
+    let found = names.some((name) => this.#hadMore.has(nameKey(name))) ? undefined : await lookUp(SHORT, lists)
+    if (!found || found.some(({ definition }) => definition?.hasMore))
+      found = await lookUp(WHOLE, [...lists, String(withText)])
+    return names.map((name, at) => {
+      const row = found[at]?.definition
+      if (row?.view || row?.family) this.#hadMore.add(nameKey(name))
+      else this.#hadMore.delete(nameKey(name))
+      return row ? this.#definition(row) : undefined
+    })
   }
 
   /** The database part is not compared: a pooler may know the same database by another name. */
-  #valuesFor(names: readonly Name[], { withText }: { withText: boolean }): (string | null)[][] {
-    const sendable = (part: string | null): string | null => (part?.includes('\0') ? null : part)
-    return names.map((name) => [...schemaAndTable(name, this.namespace).map(sendable), String(withText)])
+  #schemasAndTables(names: readonly Name[]): string[] {
+    const sendable = (part: string | null = null): string | null => (part?.includes('\0') ? null : part)
+    const pairs = names.map((name) => schemaAndTable(name, this.namespace))
+    return [0, 1].map((at) => arrayLiteral(pairs.map((pair) => sendable(pair[at]))))
   }
 
-  #definition({ view, family, name, ...rest }: Row): TableDefinition {
+  #definition({ id, name, columns, view, family }: Row): TableDefinition {
     const { namespace } = this
     const qualified = (table: Name): Name => inCatalog(table, namespace)
     return {
-      ...rest,
+      id,
       name: qualified(name),
+      columns,
       ...(view && { view: { sql: view.sql, namespace }, reads: view.reads.map(qualified) }),
       ...(family && { ...family, parents: family.parents.map(qualified), relatives: family.relatives.map(qualified) }),
     }
