@@ -1,7 +1,7 @@
 import type { Cost, Demand } from '../core/budget.js'
 import type { BudgetLeft } from '../core/result.js'
 import { AMOUNTS, type Counter, resetsAt } from './counters.js'
-import type { Tally } from './store.js'
+import type { Tally } from './stores/store.js'
 
 /** Time for a query that was stopped at its deadline to be settled. */
 const HOLD_GRACE_MS = 2000

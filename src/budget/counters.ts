@@ -1,5 +1,5 @@
 import type { Budget, Cost, Spender } from '../core/budget.js'
-import type { CounterId } from './store.js'
+import type { CounterId } from './stores/store.js'
 
 export const AMOUNTS = ['scanBytes', 'timeMs', 'queries'] as const satisfies (keyof Cost)[]
 

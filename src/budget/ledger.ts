@@ -13,9 +13,9 @@ import {
   type Shortfall,
 } from './arithmetic.js'
 import { countersOf } from './counters.js'
-import { openStore } from './open-store.js'
 import type { LedgerOptions } from './options.js'
-import type { Change, Store } from './store.js'
+import { openStore } from './stores/open.js'
+import type { Change, Store } from './stores/store.js'
 import { cancelled, exhausted, ledgerDown } from './wording.js'
 
 /** How often a call that waits for held time looks for what other processes gave back. */

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import type { Budget } from '../core/budget.js'
-import { duration, size } from '../text/quantities.js'
-import { strict } from '../text/validate.js'
+import { duration, size } from '../options/quantities.js'
+import { strict } from '../options/validate.js'
 
 export const budgetOptions = strict({
   per: z.enum(['session', 'user', 'source']),

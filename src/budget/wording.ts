@@ -1,7 +1,7 @@
 import type { Budget, Cost } from '../core/budget.js'
 import { messageOf } from '../core/errors.js'
 import { type Failure, failure } from '../core/result.js'
-import { counted, formatBytes, formatDuration } from '../text/units.js'
+import { counted, formatBytes, formatDuration } from '../core/units.js'
 import { left, type Shortfall } from './arithmetic.js'
 import { resetsAt } from './counters.js'
 

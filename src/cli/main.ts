@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander'
+import { complain } from '../audit/operator-log.js'
 import { ConfigError, messageOf } from '../core/errors.js'
-import { complain } from '../text/operator.js'
 import { addAudit } from './commands/audit.js'
 import { addBudget } from './commands/budget.js'
 import { addCheck } from './commands/check.js'

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs'
+import { complain } from '../audit/operator-log.js'
 import { type AuditSink, sinkFor } from '../audit/sinks.js'
 import { assemble, type GuardParts, type State, stateIn } from '../config/assemble.js'
 import { ConfigFile, DEFAULT_STATE_DIR } from '../config/config-file.js'
 import { type EngineEntry, engineFrom } from '../config/engines.js'
 import { type Engine, type OpenOptions, openEngine } from '../core/engine.js'
 import { ConfigError, messageOf } from '../core/errors.js'
-import { quoteName } from '../sql/names.js'
-import { complain } from '../text/operator.js'
+import { Naming } from '../sql/naming.js'
 import type { Guard } from '../tools/guard.js'
 import { DEFAULT_CONFIG, fileOptionsOf, type SourceFlags, type StateFlags } from './flags.js'
 import { withProgress } from './terminal.js'
@@ -79,7 +79,8 @@ export function dataEntry(flags: SourceFlags): EngineEntry {
 
 async function everyTable(engine: Engine): Promise<string[]> {
   const call = { id: 'start-up', signal: AbortSignal.timeout(LISTING_WAIT_MS), deadline: Date.now() + LISTING_WAIT_MS }
-  return (await engine.listTables(undefined, call)).map(({ name }) => quoteName(engine.dialect, name))
+  const naming = new Naming(engine.dialect, engine.namespace)
+  return (await engine.listTables(undefined, call)).map(({ name }) => naming.quote(name))
 }
 
 /** Closes the guard after `work`, or on Ctrl-C, which cancels what is running and still writes its audit line. */

@@ -1,5 +1,5 @@
+import { printable } from '../audit/operator-log.js'
 import type { Diagnosis } from '../guard/diagnosis.js'
-import { printable } from '../text/operator.js'
 import { styled } from './terminal.js'
 
 const MOST_NAMES_SHOWN = 20
@@ -19,7 +19,7 @@ export function formatDiagnosis(found: Diagnosis): string {
         exists ? line('ok', `${name} exists`) : line('problem', `${name} is missing, or hidden from this identity`),
       )
   }
-  lines.push(...[...found.policyFaults, ...(found.rowSecurityGaps ?? [])].map((fault) => line('problem', fault)))
+  lines.push(...[...found.policyFaults, ...(found.rowSecurityGaps ?? [])].map((problem) => line('problem', problem)))
   lines.push(...found.policyWarnings.map((warning) => line('warning', warning)))
 
   if (canWrite === 'unknown') lines.push(line('unknown', 'whether this identity could write'))

@@ -1,13 +1,13 @@
+import { complain, printable } from '../audit/operator-log.js'
 import { defaultScanBytes } from '../config/engines.js'
 import type { Dialect } from '../core/names.js'
+import type { Locate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
 import { explain, type PolicyLine } from '../policy/explain.js'
 import { groupWarnings } from '../policy/group-effects.js'
 import type { PolicySettings } from '../policy/options.js'
 import { checkToolsExist } from '../policy/tool-names.js'
 import { Naming } from '../sql/naming.js'
-import { complain, printable } from '../text/operator.js'
-import type { Locate } from '../text/validate.js'
 import type { SourceFlags } from './flags.js'
 import { partsOfData, requireConfig } from './open.js'
 import { printJson, styled } from './terminal.js'
@@ -64,7 +64,7 @@ async function effective(written: Written, groups: string[]): Promise<Effective>
   const policy = compilePolicy(settings, naming, await defaultScanBytes(dialect))
   // The names of templates are known only once the measures are loaded, which needs the engine.
   if (!hasMeasures) checkToolsExist(policy, [], locate)
-  const strangers = groups.filter((group) => !policy.groupNames.includes(group))
+  const unknown = groups.filter((group) => !policy.groupNames.includes(group))
   return {
     source,
     policy: policy.hash,
@@ -76,7 +76,7 @@ async function effective(written: Written, groups: string[]): Promise<Effective>
     })),
     warnings: [
       ...groupWarnings(settings, policy, naming).map(({ path, message }) => `${locate(path)}: warning: ${message}`),
-      ...strangers.map((group) => `warning: the policy of ${source} names no group "${group}", so it changes nothing.`),
+      ...unknown.map((group) => `warning: the policy of ${source} names no group "${group}", so it changes nothing.`),
     ],
   }
 }

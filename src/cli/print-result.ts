@@ -1,9 +1,9 @@
 import Table from 'cli-table3'
+import { printable } from '../audit/operator-log.js'
 import { AMOUNTS } from '../budget/counters.js'
 import { formatAmount } from '../budget/wording.js'
 import type { AllowedResult, BudgetLeft, OkResult, Result, Value } from '../core/result.js'
-import { printable } from '../text/operator.js'
-import { counted, formatBytes } from '../text/units.js'
+import { counted, formatBytes } from '../core/units.js'
 import { EXIT, printJson, styled } from './terminal.js'
 
 const WIDEST_CELL = 120

@@ -1,8 +1,8 @@
-import type { HttpOptions } from '../adapters/mcp/http.js'
-import { Service } from '../adapters/mcp/service.js'
+import { complain } from '../audit/operator-log.js'
 import { ConfigError } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
-import { complain } from '../text/operator.js'
+import type { HttpOptions } from '../mcp/http.js'
+import { Service } from '../mcp/service.js'
 import type { Guard } from '../tools/guard.js'
 import { callerOf, type SourceFlags } from './flags.js'
 import { guardOf, openGuard, requireConfig } from './open.js'
@@ -64,9 +64,8 @@ export async function serve(flags: ServeFlags): Promise<void> {
           `Use a budget with "per: user" and a window, or give ${flags.http ? '--session-header' : '--session'}`,
       )
     }
-    if (flags.http)
-      await (await import('../adapters/mcp/http.js')).serveOverHttp(service, httpOptions(flags, caller), stopped)
-    else await (await import('../adapters/mcp/stdio.js')).serveOverStdio(service, caller, stopped)
+    if (flags.http) await (await import('../mcp/http.js')).serveOverHttp(service, httpOptions(flags, caller), stopped)
+    else await (await import('../mcp/stdio.js')).serveOverStdio(service, caller, stopped)
   } finally {
     await service.close()
   }

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer'
 import { parseDocument } from 'yaml'
+import { complain } from '../audit/operator-log.js'
 import { ConfigError } from '../core/errors.js'
+import { LineSplitter, parseJson } from '../core/json-lines.js'
 import type { QueryRequest } from '../core/request.js'
 import type { Result } from '../core/result.js'
-import { LineSplitter, parseJson } from '../text/lines.js'
-import { complain } from '../text/operator.js'
 import { report } from './print-result.js'
 import { printJson } from './terminal.js'
 

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util'
-import { printable } from '../text/operator.js'
+import { printable } from '../audit/operator-log.js'
 
 export const EXIT = { ok: 0, allowed: 0, blocked: 1, usage: 2, error: 3 } as const
 

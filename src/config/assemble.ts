@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path'
 import { AuditLog } from '../audit/log.js'
+import { complain } from '../audit/operator-log.js'
 import type { AuditSink } from '../audit/sinks.js'
 import { openLedger } from '../budget/ledger.js'
 import type { LedgerOptions } from '../budget/options.js'
@@ -7,14 +8,12 @@ import type { Engine } from '../core/engine.js'
 import { checkAtStartUp } from '../guard/catalog/first-check.js'
 import { Pipeline } from '../guard/pipeline.js'
 import { sourceOf } from '../guard/source.js'
+import type { Locate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
 import { groupWarnings } from '../policy/group-effects.js'
 import type { PolicySettings } from '../policy/options.js'
 import { checkToolsExist } from '../policy/tool-names.js'
-import { loadReader } from '../sql/load-reader.js'
 import { Naming } from '../sql/naming.js'
-import { complain } from '../text/operator.js'
-import type { Locate } from '../text/validate.js'
 import { type Guard, guardOver } from '../tools/guard.js'
 
 /** Where the audit lines and the ledger go. */
@@ -48,7 +47,7 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
   try {
     const naming = new Naming(engine.dialect, engine.namespace)
     const policy = compilePolicy(parts.policy, naming, engine.defaultScanBytes)
-    const reader = await loadReader(engine.dialect)
+    const reader = await naming.loadReader()
     const source = sourceOf({
       name,
       engine,

@@ -3,9 +3,9 @@ import * as z from 'zod'
 import { ledgerOptions } from '../budget/options.js'
 import { type OpenOptions, openEngine } from '../core/engine.js'
 import { ConfigError } from '../core/errors.js'
+import { type Locate, strict, validate } from '../options/validate.js'
+import { readYamlFile } from '../options/yaml-file.js'
 import { policyOptions } from '../policy/options.js'
-import { type Locate, strict, validate } from '../text/validate.js'
-import { readYamlFile } from '../text/yaml-file.js'
 import type { Guard } from '../tools/guard.js'
 import { assemble, type GuardParts, type State, stateIn } from './assemble.js'
 import { checkEngineKeys, engineEntry, engineFrom } from './engines.js'
@@ -64,9 +64,9 @@ export class ConfigFile {
     const names = Object.keys(this.sources)
     const name = wanted ?? (names.length === 1 ? names[0] : undefined)
     if (name !== undefined && names.includes(name)) return name
-    const fault =
+    const problem =
       wanted === undefined ? 'there are several sources, so name one (--source)' : `there is no source "${wanted}"`
-    throw new ConfigError(`${this.#locate(['sources'])}: ${fault}; the sources are ${names.join(', ')}`)
+    throw new ConfigError(`${this.#locate(['sources'])}: ${problem}; the sources are ${names.join(', ')}`)
   }
 
   /** Opens the source's engine. */

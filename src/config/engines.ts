@@ -3,7 +3,7 @@ import * as z from 'zod'
 import type { EngineSpec } from '../core/engine.js'
 import { DIALECTS, type Dialect } from '../core/names.js'
 import type { DuckdbOptions } from '../engines/duckdb/options.js'
-import { type Locate, rejectUnknownKeys, validate } from '../text/validate.js'
+import { type Locate, rejectUnknownKeys, validate } from '../options/validate.js'
 
 type Factory = (options: never) => EngineSpec
 

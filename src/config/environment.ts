@@ -1,5 +1,5 @@
 import { ConfigError } from '../core/errors.js'
-import type { KeyPath, Locate } from '../text/validate.js'
+import type { KeyPath, Locate } from '../options/validate.js'
 
 /** Replaces `${NAME}` inside strings. It works on parsed values, so that a variable cannot add keys to the config. */
 export function withEnvironment(

@@ -1,5 +1,5 @@
 import type { UserFunctions } from './engine.js'
-import type { Facts, Fault, FunctionUse, QualifiedColumn, TableUse } from './facts.js'
+import type { Facts, FunctionUse, QualifiedColumn, Rejection, TableUse } from './facts.js'
 import { foldAscii, type Name, type Namespace, nameKey, type ResolvedName, sameName } from './names.js'
 import {
   accessTo,
@@ -16,7 +16,7 @@ import type { Estimate } from './result.js'
 
 /** Why a statement may not run. The guard puts it into words. `rule` is the entry of the policy that decided, if any. */
 export type Reason = { rule?: string } & (
-  | { kind: 'fault'; fault: Fault }
+  | { kind: 'rejected'; rejection: Rejection }
   | { kind: 'table'; table: ResolvedName }
   | { kind: 'listing' }
   | { kind: 'function'; name: Name }
@@ -58,7 +58,7 @@ export interface Circumstances {
 
 /** The reason to refuse a statement whose code wins, or `undefined`. */
 export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances): Reason | undefined {
-  if (facts.fault) return { kind: 'fault', fault: facts.fault }
+  if (facts.rejection) return { kind: 'rejected', rejection: facts.rejection }
 
   const hidden = facts.tables.find(({ name }) => !accessTo(policy, name))
   if (hidden) return hiddenTable(policy, hidden.name)

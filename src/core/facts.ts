@@ -1,7 +1,7 @@
 import type { Name, ResolvedName } from './names.js'
 
-/** Why a text is not one plain read. Of several faults, the one whose code comes first in BLOCKED_CODES is reported. */
-export interface Fault {
+/** Why a text is not one plain read. Of several, the one whose code comes first in BLOCKED_CODES is reported. */
+export interface Rejection {
   code: 'too_large' | 'not_read_only' | 'multiple_statements' | 'unsupported_sql'
   /** A sentence that names the construct at fault. */
   error: string
@@ -51,9 +51,9 @@ export interface FunctionUse {
   kind: 'safe' | 'attribute' | 'other'
 }
 
-/** What a statement does, as far as its text shows. With a fault, the lists may be incomplete. */
+/** What a statement does, as far as its text shows. With a rejection, the lists may be incomplete. */
 export interface Facts {
-  fault?: Fault
+  rejection?: Rejection
   /** A `plan` (EXPLAIN) shows what lies behind views. A `description` (DESCRIBE, SHOW) reads no rows. */
   kind: 'query' | 'plan' | 'description'
   tables: readonly TableUse[]

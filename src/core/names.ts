@@ -40,3 +40,11 @@ export function foldAscii(text: string): string {
 export function foldWidely(text: string): string {
   return (NOT_ASCII.test(text) ? text.replaceAll('İ', 'i').toUpperCase() : text).toLowerCase()
 }
+
+/** A column's name in lower case, with `_` between its words however they were told apart. */
+export function snakeCase(name: string): string {
+  return name
+    .replace(/([a-z])([A-Z])/g, '$1_$2')
+    .replace(/\W+/g, '_')
+    .toLowerCase()
+}

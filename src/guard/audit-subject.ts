@@ -2,9 +2,8 @@ import type { AuditSubject } from '../audit/log.js'
 import type { Facts } from '../core/facts.js'
 import type { Name } from '../core/names.js'
 import { writeTargets } from '../sql/lexer/write-targets.js'
-import { maskLiterals } from '../sql/mask-literals.js'
-import { displayIdentifier } from '../sql/names.js'
 import type { Naming } from '../sql/naming.js'
+import { redactLiterals } from '../sql/redact-literals.js'
 import type { Call } from './call.js'
 
 /** A statement can pair thousands of names with hundreds of tables, which would make a line of many megabytes. */
@@ -15,7 +14,7 @@ export function subjectOf(call: Call, sql: string | undefined): AuditSubject {
   const { source, caller, facts } = call
   const { naming } = source
   const shown = (names: readonly Name[]): string[] => [...new Set(names.map((name) => naming.display(name)))]
-  const targets = facts?.fault?.code === 'not_read_only' ? writeTargets(naming.dialect, sql ?? '') : []
+  const targets = facts?.rejection?.code === 'not_read_only' ? writeTargets(naming.dialect, sql ?? '') : []
   const called = facts?.functions.filter(({ kind }) => kind !== 'attribute') ?? []
   return {
     id: call.id,
@@ -32,13 +31,13 @@ export function subjectOf(call: Call, sql: string | undefined): AuditSubject {
     writeTargets: shown(targets.map((name) => naming.resolve(name).parts)),
     columns: bounded(columnsIn(facts, naming)),
     functions: bounded(called.map(({ name }) => name.join('.'))),
-    sql: sql === undefined ? null : maskLiterals(naming.dialect, sql),
+    sql: sql === undefined ? null : redactLiterals(naming.dialect, sql),
     arguments: call.arguments,
   }
 }
 
 function* columnsIn(facts: Facts | undefined, naming: Naming): Generator<string> {
-  const show = (column: string): string => (column === '*' ? '"*"' : displayIdentifier(naming.dialect, column))
+  const show = (column: string): string => (column === '*' ? '"*"' : naming.displayColumn(column))
   for (const { name, columns, wideUses } of facts?.tables ?? []) {
     if (name.kind === 'dynamic') continue
     const table = naming.display(name.parts)

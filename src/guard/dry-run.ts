@@ -5,7 +5,6 @@ import type { Facts } from '../core/facts.js'
 import { distinctNames, type Name, nameKey } from '../core/names.js'
 import { accessTo } from '../core/policy.js'
 import type { Estimate } from '../core/result.js'
-import { quoteName } from '../sql/names.js'
 import type { Call } from './call.js'
 
 export interface Forecast {
@@ -58,7 +57,7 @@ async function reportsOfTrustedViews(call: Call): Promise<Explanation[]> {
   const trusted = named.filter((name) => accessTo(call.policy, naming.resolve(name)) === 'exact')
   const reportOf = async (name: Name): Promise<Explanation[]> => {
     try {
-      const everything = { sql: `SELECT * FROM ${quoteName(naming.dialect, name)}`, params: {} }
+      const everything = { sql: `SELECT * FROM ${naming.quote(name)}`, params: {} }
       const { tables, routines = [] } = await (engine.readsOf?.(name, call) ?? engine.dryRun(everything, call))
       return [{ tables: tables.map((table) => naming.resolve(table)), routines }]
     } catch (error) {

@@ -2,7 +2,6 @@ import { EngineError, messageOf } from '../core/errors.js'
 import { type Name, sameName } from '../core/names.js'
 import { accessTo, deniesColumn } from '../core/policy.js'
 import { type Failure, failure } from '../core/result.js'
-import { displayIdentifier } from '../sql/names.js'
 import type { Call } from './call.js'
 import { HINTS } from './hints.js'
 import { denialsInReach, maskerFor } from './masking.js'
@@ -31,9 +30,7 @@ export function failureFrom(call: Call, error: unknown): Failure {
     [column, ...column.split('.')].some((part) => deniesColumn(denials, part))
   const allowed = new Set([
     ...suggestedTables.filter(isAllowed).map((name) => naming.display(naming.resolve(name).parts)),
-    ...suggestedColumns
-      .filter((column) => !isDenied(column))
-      .map((column) => displayIdentifier(naming.dialect, column)),
+    ...suggestedColumns.filter((column) => !isDenied(column)).map((column) => naming.displayColumn(column)),
   ])
   const question = allowed.size > 0 ? `Did you mean ${[...allowed].slice(0, MOST_SUGGESTIONS).join(', ')}? ` : ''
   return failure(error.code, maskerFor(call)(error.message), question + hint)

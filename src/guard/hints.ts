@@ -1,8 +1,8 @@
 import type { EngineErrorCode } from '../core/errors.js'
-import type { Fault } from '../core/facts.js'
+import type { Rejection } from '../core/facts.js'
 
 /** What to do about each code, where nothing more exact is known. */
-export const HINTS: Record<EngineErrorCode | Fault['code'], string> = {
+export const HINTS: Record<EngineErrorCode | Rejection['code'], string> = {
   too_large: 'Send a shorter, flatter query. Use IN (…) for a long chain of ORs.',
   not_authorized: 'Ask the user to connect their account again.',
   not_read_only: 'This source is read-only. Send one SELECT, and tell the user that you cannot change data.',

@@ -1,14 +1,6 @@
-import type { Dialect } from '../core/names.js'
 import type { Caller } from '../core/request.js'
 import { type Failure, failure } from '../core/result.js'
 import type { Call } from './call.js'
-
-export const PRODUCT_NAMES: Record<Dialect, string> = {
-  bigquery: 'BigQuery',
-  databricks: 'Databricks',
-  duckdb: 'DuckDB',
-  postgres: 'PostgreSQL',
-}
 
 const NOT_THE_MODELS_FAULT = 'No change to the query helps. Tell the user.'
 
@@ -25,7 +17,7 @@ export function readCaller(given: Caller | undefined): { caller: Caller; refusal
 
 /** Gets the credential that the engine needs. There is no fallback to another. */
 export async function identify(call: Call): Promise<Failure | undefined> {
-  const { credential, dialect } = call.source.engine
+  const { credential } = call.source.engine
   if (credential === 'user' && !call.user) {
     const error = 'This source runs queries as the signed-in user, and this call has no user.'
     return failure('not_authorized', error, 'Ask the user to sign in.')
@@ -33,7 +25,7 @@ export async function identify(call: Call): Promise<Failure | undefined> {
   if (credential !== 'token') return undefined
   call.token = await tokenOf(call.caller)
   if (call.token) return undefined
-  const product = PRODUCT_NAMES[dialect]
+  const product = call.source.naming.productName
   return failure(
     'not_authorized',
     `This source runs queries as you: connect your ${product} account first.`,

@@ -3,7 +3,6 @@ import { EngineError } from '../core/errors.js'
 import { type Name, type ResolvedName, sameName } from '../core/names.js'
 import { accessTo, denialsOn, deniesColumn } from '../core/policy.js'
 import { type Failure, failure, type OkResult, type QueryResult } from '../core/result.js'
-import { parseName } from '../sql/names.js'
 import type { Call } from './call.js'
 import { columnMisfit } from './catalog/misfits.js'
 import { allowedTables, nearestTables } from './catalog/tables.js'
@@ -35,7 +34,7 @@ export async function listTables(call: Call): Promise<QueryResult> {
 export async function clearTable(call: Call, table: string | Name): Promise<ResolvedName | Failure> {
   const { naming } = call.source
   const wording = { policy: call.policy, naming }
-  const parts = typeof table === 'string' ? table.length <= LONGEST_NAME && parseName(naming.dialect, table) : table
+  const parts = typeof table === 'string' ? table.length <= LONGEST_NAME && naming.parse(table) : table
   const name = Array.isArray(parts) ? naming.resolve(parts) : undefined
   call.tables = name ? [name.parts] : []
   const stranger = await identify(call)

@@ -1,6 +1,6 @@
+import { censorFor } from '../core/censor.js'
 import { foldWidely, type Name } from '../core/names.js'
 import { type CallerPolicy, type DeniedColumn, denialsOn } from '../core/policy.js'
-import { censorFor } from '../text/censor.js'
 import type { Call } from './call.js'
 
 const MARK = '[hidden]'

@@ -2,11 +2,10 @@ import { decide } from '../core/decide.js'
 import type { Dialect } from '../core/names.js'
 import type { QueryRequest } from '../core/request.js'
 import type { CheckResult } from '../core/result.js'
+import { validate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
 import { type PolicyOptions, policyOptions } from '../policy/options.js'
-import { loadReader } from '../sql/load-reader.js'
 import { Naming } from '../sql/naming.js'
-import { validate } from '../text/validate.js'
 import { withoutSecrets } from './calls.js'
 import { refusal } from './refusals.js'
 import { readStatement } from './statement.js'
@@ -21,7 +20,7 @@ export async function offlineChecker(
     validate(policyOptions, options, () => ''),
     naming,
   ).forGroups()
-  const reader = await loadReader(dialect)
+  const reader = await naming.loadReader()
   return async (request) => {
     const statement = readStatement(request)
     if ('status' in statement) return statement

@@ -100,7 +100,8 @@ export class Pipeline {
     const facts = await reader.inspect(statement.sql, engine.namespace)
     call.facts = facts
     call.tables = facts.tables.filter(({ name }) => name.kind !== 'dynamic').map(({ name }) => name.parts)
-    const stranger = facts.fault?.code === 'too_large' ? undefined : (missingSpender(call) ?? (await identify(call)))
+    const stranger =
+      facts.rejection?.code === 'too_large' ? undefined : (missingSpender(call) ?? (await identify(call)))
     if (stranger) return stranger
 
     const reason = await judgeStatement(call, facts, filtered)

@@ -1,5 +1,6 @@
 import type { Reason } from '../core/decide.js'
 import type { Name, ResolvedName } from '../core/names.js'
+import { likelyMeant, nearest } from '../core/nearest.js'
 import {
   accessTo,
   allowedNames,
@@ -10,13 +11,10 @@ import {
   offersTool,
 } from '../core/policy.js'
 import { type BlockedCode, type Failure, failure } from '../core/result.js'
-import { displayIdentifier } from '../sql/names.js'
+import { formatBytes } from '../core/units.js'
 import type { Naming } from '../sql/naming.js'
-import { nearest } from '../text/nearest.js'
-import { formatBytes } from '../text/units.js'
 import type { Call } from './call.js'
 import { HINTS } from './hints.js'
-import { alike } from './likeness.js'
 
 const MOST_TABLES_IN_HINT = 12
 
@@ -58,8 +56,12 @@ export function refuse(call: Call, reason: Reason): Failure {
 export function refusal(reason: Reason, wording: Wording): Failure {
   const show = (name: Name): string => wording.naming.display(name)
   switch (reason.kind) {
-    case 'fault':
-      return failure(reason.fault.code, reason.fault.error, reason.fault.hint ?? HINTS[reason.fault.code])
+    case 'rejected':
+      return failure(
+        reason.rejection.code,
+        reason.rejection.error,
+        reason.rejection.hint ?? HINTS[reason.rejection.code],
+      )
     case 'table':
       return failure(
         'table_not_allowed',
@@ -88,7 +90,7 @@ export function refusal(reason: Reason, wording: Wording): Failure {
       )
     }
     case 'unknown column': {
-      const meant = alike(reason.column, allowedColumns(reason.table, wording) ?? []).map((one) =>
+      const meant = likelyMeant(reason.column, allowedColumns(reason.table, wording) ?? []).map((one) =>
         showColumn(one, wording),
       )
       const question = meant.length > 0 ? `Did you mean ${meant.join(', ')}? ` : ''
@@ -186,5 +188,5 @@ function allowedColumns(table: Name, { policy, columnsOf }: Wording): string[] |
 }
 
 function showColumn(column: string, { naming }: Wording): string {
-  return displayIdentifier(naming.dialect, column)
+  return naming.displayColumn(column)
 }

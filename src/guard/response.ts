@@ -2,7 +2,7 @@ import type { Execution } from '../core/engine.js'
 import type { Limits } from '../core/policy.js'
 import { type Failure, failure, type OkResult, type Usage } from '../core/result.js'
 import { jsonBytes } from '../core/row-collector.js'
-import { formatBytes } from '../text/units.js'
+import { formatBytes } from '../core/units.js'
 
 /** An ok result whose whole JSON is within the response limit. `extra` fields count toward it. */
 export function respond<Extra extends object>(

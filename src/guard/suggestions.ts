@@ -1,10 +1,10 @@
 import { EngineError } from '../core/errors.js'
 import type { Facts } from '../core/facts.js'
 import { distinctNames, foldWidely, type Name } from '../core/names.js'
+import { likelyMeant } from '../core/nearest.js'
 import { denialsOn, deniesColumn } from '../core/policy.js'
 import type { Call } from './call.js'
 import { nearestTables } from './catalog/tables.js'
-import { alike } from './likeness.js'
 import { wordsIn } from './masking.js'
 
 const UNKNOWN_NAME = /not exist|not (be )?(found|resolved)|Unrecognized name|does not have a column/i
@@ -57,5 +57,5 @@ async function lookUp(call: Call, tables: readonly Name[], suspects: Nearest): P
   const [unknown] = suspects.columns
     .filter((column) => !existing.has(foldWidely(column)))
     .sort((left, right) => right.length - left.length)
-  return { tables: [], columns: unknown === undefined ? [] : alike(unknown, allowed) }
+  return { tables: [], columns: unknown === undefined ? [] : likelyMeant(unknown, allowed) }
 }

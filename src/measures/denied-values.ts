@@ -1,7 +1,7 @@
+import { textsOf } from '../core/censor.js'
 import { foldWidely } from '../core/names.js'
 import { type DeniedValues, deniesColumn } from '../core/policy.js'
 import { quoteIdentifier } from '../sql/names.js'
-import { textsOf } from '../text/censor.js'
 import { type Bindings, cast, numberOrNull } from './dialects.js'
 import type { Field } from './model.js'
 import { isDecimal } from './values.js'

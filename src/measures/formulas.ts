@@ -1,5 +1,5 @@
+import { nearest } from '../core/nearest.js'
 import { MAX_SQL_BYTES } from '../sql/lexer/limits.js'
-import { nearest } from '../text/nearest.js'
 import type { Fragment } from './fragments.js'
 import { fieldNamed } from './model.js'
 import type { FieldEntry } from './semantic-file.js'
@@ -23,17 +23,17 @@ export class Formulas {
     const { fragment } = formula
     if (users.includes(formula)) {
       const cycle = [...users.slice(users.indexOf(formula)), formula].map(({ name }) => name)
-      throw fragment.fault(`the measures form a cycle: ${cycle.join(' -> ')}`)
+      throw fragment.error(`the measures form a cycle: ${cycle.join(' -> ')}`)
     }
     const sql = this.#written.get(formula) ?? `(${this.#write(fragment, [...users, formula])})`
-    if (sql.length > MAX_SQL_BYTES) throw fragment.fault('written out, it is longer than a statement may be')
+    if (sql.length > MAX_SQL_BYTES) throw fragment.error('written out, it is longer than a statement may be')
     this.#written.set(formula, sql)
     return sql
   }
 
   #write(fragment: Fragment, users: readonly Formula[]): string {
     if (!fragment.tokens.some(({ key }) => key === '('))
-      throw fragment.fault('a measure aggregates, as in SUM(amount) or MEASURE(a) / NULLIF(MEASURE(b), 0)')
+      throw fragment.error('a measure aggregates, as in SUM(amount) or MEASURE(a) / NULLIF(MEASURE(b), 0)')
     return fragment.render((index) => {
       if (callsMeasure(fragment, index)) return { sql: this.sqlOf(this.#argument(fragment, index), users), count: 4 }
       // Of the four, only PostgreSQL drops the remainder of two integers. It reads `/-` as two operators.
@@ -42,13 +42,13 @@ export class Formulas {
     })
   }
 
-  #argument({ tokens, fault }: Fragment, index: number): Formula {
+  #argument({ tokens, error }: Fragment, index: number): Formula {
     const [argument, close] = tokens.slice(index + 2, index + 4)
-    if (!argument || close?.key !== ')') throw fault('MEASURE() takes one name, in quotes if it has a space')
+    if (!argument || close?.key !== ')') throw error('MEASURE() takes one name, in quotes if it has a space')
     const name = argument.kind === 'word' ? argument.text : argument.text.slice(1, -1)
     const formula = fieldNamed(this.formulas, name)
     if (formula) return formula
     const names = this.formulas.map((other) => other.name)
-    throw fault(`this view has no measure "${name}"; did you mean "${nearest(name, names, 1)[0]}"?`)
+    throw error(`this view has no measure "${name}"; did you mean "${nearest(name, names, 1)[0]}"?`)
   }
 }

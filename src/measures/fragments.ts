@@ -2,7 +2,7 @@ import type { ConfigError } from '../core/errors.js'
 import type { Dialect } from '../core/names.js'
 import { type Token, tokenize } from '../sql/lexer/tokenize.js'
 
-export type Fault = (message: string) => ConfigError
+export type ErrorInFragment = (message: string) => ConfigError
 
 /** A piece of reviewed SQL: an expression, or a template's statement. */
 export class Fragment {
@@ -11,15 +11,15 @@ export class Fragment {
   constructor(
     readonly dialect: Dialect,
     private readonly text: string,
-    readonly fault: Fault,
+    readonly error: ErrorInFragment,
   ) {
     this.tokens = tokenize(dialect, text)
     if (this.tokens.some(({ kind }) => kind === 'invalid')) {
-      throw fault('a quote or comment is not closed, or a character is out of place')
+      throw error('a quote or comment is not closed, or a character is out of place')
     }
     // It would receive some value that the compiler binds, such as a denied one.
     const native = this.tokens.find(({ kind }) => kind === 'parameter')
-    if (native) throw fault(`${native.text} is not allowed; only a template has parameters, written as :name`)
+    if (native) throw error(`${native.text} is not allowed; only a template has parameters, written as :name`)
   }
 
   /** The name, if `:name` starts at this token. After a value, a colon is a slice, a struct's key or a JSON path. */
@@ -51,18 +51,18 @@ export class Fragment {
 }
 
 /** An expression that stays one expression between the brackets that the compiler puts round it. */
-export function readExpression(dialect: Dialect, text: string, fault: Fault): Fragment {
-  const fragment = new Fragment(dialect, text, fault)
-  if (fragment.tokens.length === 0) throw fault('expected an expression')
+export function readExpression(dialect: Dialect, text: string, error: ErrorInFragment): Fragment {
+  const fragment = new Fragment(dialect, text, error)
+  if (fragment.tokens.length === 0) throw error('expected an expression')
   let depth = 0
   for (const [index, { key }] of fragment.tokens.entries()) {
     const parameter = fragment.parameterAt(index)
-    if (parameter) throw fault(`:${parameter} is not allowed; only a template has parameters`)
+    if (parameter) throw error(`:${parameter} is not allowed; only a template has parameters`)
     if (/^[([{]$/.test(key)) depth++
     if (/^[)\]}]$/.test(key)) depth--
     if (depth < 0) break
-    if (key === ';') throw fault('expected one expression, with no semicolon')
+    if (key === ';') throw error('expected one expression, with no semicolon')
   }
-  if (depth !== 0) throw fault('the brackets do not match')
+  if (depth !== 0) throw error('the brackets do not match')
   return fragment
 }

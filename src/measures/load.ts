@@ -14,32 +14,32 @@ interface Setting extends Pick<Loading, 'dialect' | 'namespace' | 'reader'> {
 
 /** Rejects with a `ConfigError` at the first definition that is wrong, or that the policy refuses to every caller. */
 export async function loadRegistry(file: string, { policy, explain, ...source }: Setting): Promise<Registry> {
-  const { views: viewEntries, templates: templateEntries, faultAt } = readSemanticFile(file)
+  const { views: viewEntries, templates: templateEntries, errorAt } = readSemanticFile(file)
   const loading: Loading = {
     ...source,
-    faultAt,
+    errorAt,
     vet(facts, path) {
       const refusals = policy.widest.map((widest) => ({
         widest,
         reason: decideWithAllRows(widest, facts, source.namespace),
       }))
-      // A group that may read the table knows the real fault better than one that may not.
+      // A group that may read the table knows the real cause better than one that may not.
       const { widest, reason } =
         refusals.find((refusal) => !refusal.reason) ??
         refusals.find((refusal) => refusal.reason?.kind !== 'table') ??
         (refusals[0] as (typeof refusals)[number])
-      if (reason) throw faultAt(path, explain(reason, widest))
+      if (reason) throw errorAt(path, explain(reason, widest))
     },
   }
 
   const views: View[] = []
   for (const [name, entry] of Object.entries(viewEntries)) {
     const twin = views.find((other) => lookupKey(other.name) === lookupKey(name))
-    if (twin) throw faultAt(['views', name], `that name cannot be told from ${twin.name}`)
+    if (twin) throw errorAt(['views', name], `that name cannot be told from ${twin.name}`)
     const view = await loadView(name, entry, loading)
     const column = unfilterableColumn(view.table, policy)
     if (column) {
-      throw faultAt(['views', name, 'source'], `${column} is in denyColumns, so its denyValues cannot be left out`)
+      throw errorAt(['views', name, 'source'], `${column} is in denyColumns, so its denyValues cannot be left out`)
     }
     views.push(view)
   }

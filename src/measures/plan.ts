@@ -1,4 +1,4 @@
-import { nearest } from '../text/nearest.js'
+import { nearest } from '../core/nearest.js'
 import type { Grain } from './dialects.js'
 import { type Field, fieldNamed, isTime, lookupKey, spellingsOf, type View } from './model.js'
 import { BadQuestion, type Operator, type Question } from './question.js'

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { strict } from '../text/validate.js'
+import { strict } from '../options/validate.js'
 import { GRAINS, type Grain } from './dialects.js'
 import { day, optional } from './values.js'
 

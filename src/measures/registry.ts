@@ -1,8 +1,8 @@
+import { censorFor } from '../core/censor.js'
 import { decide, type Reason } from '../core/decide.js'
 import type { Facts } from '../core/facts.js'
 import type { Namespace } from '../core/names.js'
 import { type CallerPolicy, denialsOn } from '../core/policy.js'
-import { censorFor } from '../text/censor.js'
 import type { Field, View } from './model.js'
 import type { Template } from './templates.js'
 

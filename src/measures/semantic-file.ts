@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { ConfigError } from '../core/errors.js'
-import { type KeyPath, strict, validate } from '../text/validate.js'
-import { readYamlFile } from '../text/yaml-file.js'
+import { type KeyPath, strict, validate } from '../options/validate.js'
+import { readYamlFile } from '../options/yaml-file.js'
 
 // PostgreSQL cuts a longer alias short, and models' providers refuse a longer tool name.
 const fieldName = z
@@ -50,16 +50,16 @@ export type FieldEntry = ViewEntry['measures'][number]
 export type DimensionType = NonNullable<z.output<typeof dimension>['type']>
 
 /** An error that gives the file, line and key. */
-export type FaultAt = (path: KeyPath, message: string) => ConfigError
+export type ErrorAt = (path: KeyPath, message: string) => ConfigError
 
 interface SemanticFile extends z.output<typeof semantic> {
-  faultAt: FaultAt
+  errorAt: ErrorAt
 }
 
 export function readSemanticFile(file: string): SemanticFile {
   const { value, locate } = readYamlFile(file)
   return {
     ...validate(semantic, value, locate),
-    faultAt: (path, message) => new ConfigError(`${locate(path)}: ${z.core.toDotPath(path)}: ${message}`),
+    errorAt: (path, message) => new ConfigError(`${locate(path)}: ${z.core.toDotPath(path)}: ${message}`),
   }
 }

@@ -1,13 +1,13 @@
 import * as z from 'zod'
 import type { Statement } from '../core/engine.js'
 import type { Facts } from '../core/facts.js'
+import { nearest } from '../core/nearest.js'
 import { BUILT_IN_TOOLS } from '../core/policy.js'
 import type { ScalarParam } from '../core/request.js'
-import { nearest } from '../text/nearest.js'
-import { strict } from '../text/validate.js'
+import { strict } from '../options/validate.js'
 import { Bindings, cast } from './dialects.js'
 import { Fragment } from './fragments.js'
-import type { FaultAt, ParameterEntry, TemplateEntry } from './semantic-file.js'
+import type { ErrorAt, ParameterEntry, TemplateEntry } from './semantic-file.js'
 import { day, isDecimal, optional } from './values.js'
 import type { Loading } from './views.js'
 
@@ -19,20 +19,20 @@ export interface Template extends Pick<TemplateEntry, 'comment' | 'owner' | 'par
 }
 
 export async function loadTemplate(name: string, entry: TemplateEntry, loading: Loading): Promise<Template> {
-  const faultAt: FaultAt = (path, message) => loading.faultAt(['templates', name, ...path], message)
-  if (BUILT_IN_TOOLS.includes(name)) throw faultAt([], 'that is the name of a built-in tool')
+  const errorAt: ErrorAt = (path, message) => loading.errorAt(['templates', name, ...path], message)
+  if (BUILT_IN_TOOLS.includes(name)) throw errorAt([], 'that is the name of a built-in tool')
   const params = new Map(Object.entries(entry.params))
-  const fragment = new Fragment(loading.dialect, entry.sql, (message) => faultAt(['sql'], message))
+  const fragment = new Fragment(loading.dialect, entry.sql, (message) => errorAt(['sql'], message))
   const statementFor = (args: Record<string, unknown>): Statement => translate(fragment, params, args)
   const { sql } = statementFor({})
   const used = fragment.tokens.map((_, index) => fragment.parameterAt(index))
 
   for (const [key, param] of params) {
-    if (!used.includes(key)) throw faultAt(['params', key], `the statement has no :${key}`)
-    if (key === 'source') throw faultAt(['params', key], 'over MCP, that argument chooses the source; rename it')
-    if (param.values && param.type !== 'string') throw faultAt(['params', key, 'values'], 'only a string has values')
-    const fault = param.default != null && schemaOf(param).safeParse(param.default).error?.issues[0]
-    if (fault) throw faultAt(['params', key, 'default'], fault.message)
+    if (!used.includes(key)) throw errorAt(['params', key], `the statement has no :${key}`)
+    if (key === 'source') throw errorAt(['params', key], 'over MCP, that argument chooses the source; rename it')
+    if (param.values && param.type !== 'string') throw errorAt(['params', key, 'values'], 'only a string has values')
+    const error = param.default != null && schemaOf(param).safeParse(param.default).error?.issues[0]
+    if (error) throw errorAt(['params', key, 'default'], error.message)
   }
 
   const facts = await loading.reader.inspect(sql, loading.namespace)
@@ -53,7 +53,7 @@ function translate(
     const param = params.get(name)
     if (!param) {
       const [likely] = nearest(name, params.keys(), 1)
-      throw fragment.fault(`:${name} is not in params${likely ? `; did you mean :${likely}?` : ''}`)
+      throw fragment.error(`:${name} is not in params${likely ? `; did you mean :${likely}?` : ''}`)
     }
     const value = (args[name] ?? param.default ?? null) as ScalarParam
     // One placeholder for all uses, or an expression in GROUP BY would differ from the same one in SELECT.

@@ -1,36 +1,36 @@
 import type { Facts } from '../core/facts.js'
 import { type Dialect, type Namespace, sameName } from '../core/names.js'
+import type { KeyPath } from '../options/validate.js'
 import { parseName, quoteName, resolveName } from '../sql/names.js'
 import type { SqlReader } from '../sql/reader.js'
-import type { KeyPath } from '../text/validate.js'
 import { callsMeasure, Formulas } from './formulas.js'
 import { type Fragment, readExpression } from './fragments.js'
 import { type Field, lookupKey, spellingsOf, type View } from './model.js'
-import type { FaultAt, FieldEntry, ViewEntry } from './semantic-file.js'
+import type { ErrorAt, FieldEntry, ViewEntry } from './semantic-file.js'
 
 export interface Loading {
   dialect: Dialect
   namespace: Namespace
   reader: SqlReader
-  faultAt: FaultAt
+  errorAt: ErrorAt
   /** Throws unless the policy lets some caller run a statement with these facts. */
   vet(facts: Facts, path: KeyPath): void
 }
 
 export async function loadView(name: string, entry: ViewEntry, loading: Loading): Promise<View> {
   const { dialect, namespace, reader } = loading
-  const faultAt: FaultAt = (path, message) => loading.faultAt(['views', name, ...path], message)
+  const errorAt: ErrorAt = (path, message) => loading.errorAt(['views', name, ...path], message)
   const expressionAt = (path: KeyPath, text: string): Fragment =>
-    readExpression(dialect, text, (message) => faultAt(path, message))
+    readExpression(dialect, text, (message) => errorAt(path, message))
   const inspect = async (sql: string, path: KeyPath): Promise<Facts> => {
     const facts = await reader.inspect(sql, namespace)
     loading.vet(facts, ['views', name, ...path])
     return facts
   }
-  checkNamesDiffer(entry, faultAt)
+  checkNamesDiffer(entry, errorAt)
 
   const source = parseName(dialect, entry.source)
-  if (!source) throw faultAt(['source'], 'expected the name of a table or view; for a query, create a view')
+  if (!source) throw errorAt(['source'], 'expected the name of a table or view; for a query, create a view')
   const table = resolveName(dialect, source, namespace).parts
   const from = quoteName(dialect, source)
   await inspect(`SELECT 1 FROM ${from}`, ['source'])
@@ -69,18 +69,18 @@ export async function loadView(name: string, entry: ViewEntry, loading: Loading)
 
 function rowLevelSql(fragment: Fragment): string {
   if (fragment.tokens.some((_, index) => callsMeasure(fragment, index))) {
-    throw fragment.fault('only a measure may use MEASURE()')
+    throw fragment.error('only a measure may use MEASURE()')
   }
   return `(${fragment.render()})`
 }
 
-function checkNamesDiffer(entry: ViewEntry, faultAt: FaultAt): void {
+function checkNamesDiffer(entry: ViewEntry, errorAt: ErrorAt): void {
   const owners = new Map<string, FieldEntry>()
   for (const kind of ['dimensions', 'measures'] as const) {
     for (const [index, field] of entry[kind].entries()) {
       for (const spelling of spellingsOf(field)) {
         const owner = owners.get(lookupKey(spelling)) ?? field
-        if (owner !== field) throw faultAt([kind, index], `"${spelling}" already stands for ${owner.name} in this view`)
+        if (owner !== field) throw errorAt([kind, index], `"${spelling}" already stands for ${owner.name} in this view`)
         owners.set(lookupKey(spelling), field)
       }
     }

@@ -2,9 +2,9 @@ import { AMOUNTS } from '../budget/counters.js'
 import { describeBudget, formatAmount } from '../budget/wording.js'
 import type { Budget } from '../core/budget.js'
 import { type CallerPolicy, type DeniedColumn, type Origin, overridingDenial, type Setting } from '../core/policy.js'
+import { formatBytes, formatDuration } from '../core/units.js'
 import { displayIdentifier } from '../sql/names.js'
 import type { Naming } from '../sql/naming.js'
-import { formatBytes, formatDuration } from '../text/units.js'
 
 export interface PolicyLine {
   key: Setting | 'denyTables' | 'denyColumns' | 'denyValues'

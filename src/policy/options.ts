@@ -3,9 +3,9 @@ import * as z from 'zod'
 import { budgetOptions } from '../budget/options.js'
 import type { Name } from '../core/names.js'
 import { isPattern } from '../core/policy.js'
+import { duration, size } from '../options/quantities.js'
+import { strict } from '../options/validate.js'
 import { parseName } from '../sql/names.js'
-import { duration, size } from '../text/quantities.js'
-import { strict } from '../text/validate.js'
 import { meantKey } from './meant-key.js'
 
 const LONGEST_TIMEOUT_MS = 24 * 3_600_000

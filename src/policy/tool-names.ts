@@ -1,6 +1,6 @@
 import { ConfigError } from '../core/errors.js'
 import { BUILT_IN_TOOLS, type Policy } from '../core/policy.js'
-import type { Locate } from '../text/validate.js'
+import type { Locate } from '../options/validate.js'
 
 /** Throws unless each name in a `tools` list is a built-in tool or one of `others`. */
 export function checkToolsExist({ widest }: Policy, others: readonly string[], locate: Locate): void {

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { censorFor } from '../core/censor.js'
 import { EngineError } from '../core/errors.js'
 import { type DeniedValues, denialsOn } from '../core/policy.js'
 import { type Failure, failure, type OkResult, type QueryResult, type Value } from '../core/result.js'
@@ -15,7 +16,6 @@ import { type Plan, planFor, viewNamed } from '../measures/plan.js'
 import { BadQuestion, type Question, questionInput } from '../measures/question.js'
 import type { Registry } from '../measures/registry.js'
 import { optional } from '../measures/values.js'
-import { censorFor } from '../text/censor.js'
 import { defineTool, type Tool } from './tool.js'
 
 interface Provenance {

@@ -1,11 +1,10 @@
 import * as z from 'zod'
 import { type Name, sameName } from '../core/names.js'
 import { allowedNames, type CallerPolicy, offersTool } from '../core/policy.js'
-import { PRODUCT_NAMES } from '../guard/identify.js'
+import { formatBytes, formatDuration } from '../core/units.js'
 import { getTableInfo, listTables } from '../guard/listings.js'
 import type { Pipeline } from '../guard/pipeline.js'
 import type { Source } from '../guard/source.js'
-import { formatBytes, formatDuration } from '../text/units.js'
 import { defineTool, type Tool } from './tool.js'
 
 const MOST_TABLES_NAMED = 15
@@ -55,7 +54,7 @@ function describeSql({ naming, policy }: Source, own: CallerPolicy | undefined):
     ...(limits.scanBytes === undefined ? [] : [`${formatBytes(limits.scanBytes)} scanned`]),
   ]
   return [
-    `Runs one read-only query in ${PRODUCT_NAMES[naming.dialect]} SQL.`,
+    `Runs one read-only query in ${naming.productName} SQL.`,
     tables.length > 0 && tables.length <= MOST_TABLES_NAMED
       ? `Tables: ${tables.join(', ')}.`
       : offersTool(shown, 'list_tables') && 'See list_tables first.',

@@ -1,3 +1,4 @@
+import { censorFor } from '../core/censor.js'
 import type { CallerPolicy } from '../core/policy.js'
 import { failure } from '../core/result.js'
 import { identify } from '../guard/identify.js'
@@ -5,7 +6,6 @@ import type { Pipeline } from '../guard/pipeline.js'
 import { refuse } from '../guard/refusals.js'
 import type { Registry } from '../measures/registry.js'
 import { inputOf } from '../measures/templates.js'
-import { censorFor } from '../text/censor.js'
 import { defineTool, type Tool } from './tool.js'
 
 /** Given one caller's `policy`, only the templates which that caller may run. */

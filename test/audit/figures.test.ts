@@ -1,10 +1,10 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { Leaders } from '../../src/audit/leaders.js'
-import { parsePeriod } from '../../src/audit/period.js'
-import { Findings } from '../../src/audit/report/findings.js'
-import { bySpend, leftOut } from '../../src/audit/summary.js'
-import { Peaks } from '../../src/budget/peaks.js'
+import { Findings } from '../../src/reports/html/findings.js'
+import { Peaks } from '../../src/reports/peaks.js'
+import { parsePeriod } from '../../src/reports/period.js'
+import { bySpend, leftOut } from '../../src/reports/summary.js'
+import { TopN } from '../../src/reports/top-n.js'
 import { auditLine } from '../support/generated-audit.mjs'
 
 function findingsOf(calls) {
@@ -35,13 +35,13 @@ test.each(['', '7', '-7d', '01/02/2030', '2030-02-30', '2030-13-01', '2030-01-01
   (text) => expect(parsePeriod(text, SUNDAY_NOON)).toBeUndefined(),
 )
 
-test('leaders are the greatest of each identity, as if all were kept', () => {
+test('top are the greatest of each identity, as if all were kept', () => {
   const property = fc.property(fc.array(fc.nat(300), { size: 'large' }), (numbers) => {
     const lastDigit = (number) => number % 10
-    const leaders = new Leaders(3, (one, other) => one - other, lastDigit)
-    for (const number of numbers) leaders.add(number)
+    const top = new TopN(3, (one, other) => one - other, lastDigit)
+    for (const number of numbers) top.add(number)
     const best = new Map(numbers.toSorted((one, other) => one - other).map((number) => [lastDigit(number), number]))
-    expect(leaders.greatestFirst()).toEqual([...best.values()].sort((one, other) => other - one).slice(0, 3))
+    expect(top.greatestFirst()).toEqual([...best.values()].sort((one, other) => other - one).slice(0, 3))
   })
   fc.assert(property, { seed: 1 })
 })

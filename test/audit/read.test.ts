@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { readCalls } from '../../src/audit/read.js'
+import { readCalls } from '../../src/reports/read-log.js'
 import { auditLine } from '../support/generated-audit.mjs'
 
 const [a, b, c] = ['a', 'b', 'c'].map((id) => auditLine({ id }))
@@ -8,7 +8,7 @@ const [a, b, c] = ['a', 'b', 'c'].map((id) => auditLine({ id }))
 async function read(...chunks) {
   const ids = []
   const damage = []
-  const report = ({ lineNumber, fault }) => damage.push(`${lineNumber}: ${fault}`)
+  const report = ({ lineNumber, problem }) => damage.push(`${lineNumber}: ${problem}`)
   for await (const calls of readCalls([{ name: 'log', text: () => chunks }], report)) {
     ids.push(...calls.map(({ id }) => id))
   }
@@ -40,8 +40,11 @@ test.each([
   [auditLine({ tables: [1] }), '"tables" is not'],
   [auditLine({ chargedBytes: '5' }), '"chargedBytes" is not'],
   [auditLine({ v: 2 }), 'a line in a format newer than this release'],
-])('a bad line (%#) is reported, and its neighbours are kept', async (line, fault) => {
-  expect(await read(`${a}\n${line}\n${c}\n`)).toEqual({ ids: 'ac', damage: [expect.stringMatching(`^2: .*${fault}`)] })
+])('a bad line (%#) is reported, and its neighbours are kept', async (line, problem) => {
+  expect(await read(`${a}\n${line}\n${c}\n`)).toEqual({
+    ids: 'ac',
+    damage: [expect.stringMatching(`^2: .*${problem}`)],
+  })
 })
 
 test('wherever a line is torn, the whole one that follows it directly is kept, and none is made up', async () => {

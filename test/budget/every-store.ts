@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { windowEnd } from '../../src/budget/counters.js'
-import { openStore } from '../../src/budget/open-store.js'
+import { openStore } from '../../src/budget/stores/open.js'
 import { ana, setClock, testLedger } from './helpers.js'
 
 /** What a ledger does on any store. `emptyStore` gives the options of a new one. */

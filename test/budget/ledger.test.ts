@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { budgetOptions, ledgerOptions } from '../../src/budget/options.js'
-import { validate } from '../../src/text/validate.js'
+import { validate } from '../../src/options/validate.js'
 import { testEveryStore } from './every-store.js'
 import { setClock, testLedger } from './helpers.js'
 

@@ -2,7 +2,7 @@ import { on } from 'node:events'
 import { readFileSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { withRotated } from '../../src/audit/files.js'
+import { withRotated } from '../../src/reports/log-files.js'
 import { scratchFolder, startWorker } from './helpers.js'
 
 test('six processes append to one log while it is rotated, and no line is mixed or lost', async () => {

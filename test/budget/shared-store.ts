@@ -4,9 +4,9 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { openLog } from '../../src/audit/files.js'
-import { readCalls } from '../../src/audit/read.js'
 import { budgetOptions } from '../../src/budget/options.js'
+import { openLog } from '../../src/reports/log-files.js'
+import { readCalls } from '../../src/reports/read-log.js'
 import { scratchFolder, startWorker, testLedger } from './helpers.js'
 
 /** What a store that processes share must do. `emptyStore` gives the options of one that does not exist yet. */

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
-import { ReplyTooLarge, requestJson } from '../../src/engines/http.js'
-import { PassingFault, withRetries } from '../../src/engines/retry.js'
-import { isSafeForTokens } from '../../src/text/addresses.js'
+import { isSafeForTokens } from '../../src/core/addresses.js'
+import { ReplyTooLarge, requestJson } from '../../src/engines/shared/http.js'
+import { TransientError, withRetries } from '../../src/engines/shared/retry.js'
 import { type FaultyServer, faults, startServer } from '../stand-ins/faults.js'
 
 const within = (ms = 60_000) => ({ signal: AbortSignal.timeout(ms), deadline: Date.now() + ms })
@@ -93,7 +93,7 @@ describe('withRetries', () => {
   }
 
   test('waits as long as the server asks', async () => {
-    const { starts, attempt } = failing(new PassingFault('busy', {}, 300), 1)
+    const { starts, attempt } = failing(new TransientError('busy', {}, 300), 1)
     expect(await withRetries(within(), attempt)).toBe(2)
     expect(starts[1] - starts[0]).toBeGreaterThan(300)
   })
@@ -105,21 +105,21 @@ describe('withRetries', () => {
   })
 
   test('gives up after six attempts, with an error that no outer loop repeats', async () => {
-    const { starts, attempt } = failing(new PassingFault('busy', { outcome: 'not_run' }))
+    const { starts, attempt } = failing(new TransientError('busy', { outcome: 'not_run' }))
     const error = await withRetries(within(), attempt).catch((thrown) => thrown)
     expect(error).toMatchObject({ code: 'unavailable', message: 'busy', detail: { outcome: 'not_run' } })
-    expect(error).not.toBeInstanceOf(PassingFault)
+    expect(error).not.toBeInstanceOf(TransientError)
     expect(starts).toHaveLength(6)
   })
 
   test('gives up at once when the wait would pass the deadline', async () => {
-    const { starts, attempt } = failing(new PassingFault('busy', {}, 3_600_000))
+    const { starts, attempt } = failing(new TransientError('busy', {}, 3_600_000))
     await expect(withRetries(within(), attempt)).rejects.toMatchObject({ code: 'unavailable' })
     expect(starts).toHaveLength(1)
   })
 
   test('stops waiting on an abort', async () => {
-    const { attempt } = failing(new PassingFault('busy', {}, 50_000))
+    const { attempt } = failing(new TransientError('busy', {}, 50_000))
     const abort = new AbortController()
     setTimeout(() => abort.abort(), 10)
     const waiting = withRetries({ ...within(), signal: abort.signal }, attempt)

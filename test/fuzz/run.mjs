@@ -31,7 +31,7 @@ async function compare(title, statements, judge, disagrees) {
   if (found.length > 0 || parsed === 0) process.exitCode = 1
 }
 
-/** The lexer must see the table exactly when the engine does, and find no fault in what the engine accepts. */
+/** The lexer must see the table exactly when the engine does, and find no rejection in what the engine accepts. */
 function compareLexer(dialect, statements, judge) {
   return compare(`${dialect} lexer`, statements, judge, (sql, { readsSalaries }) => {
     const tokens = tokenize(dialect, sql)

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest'
-import { LegacyCancellations } from '../../src/adapters/mcp/legacy-cancel.js'
+import { LegacyCancellations } from '../../src/mcp/legacy-cancel.js'
 
 test("one user cannot cancel another's call, even with its session header and id", () => {
   const cancellations = new LegacyCancellations()

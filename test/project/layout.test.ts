@@ -5,16 +5,18 @@ import { expect, test } from 'vitest'
 /** The other folders of src that each may import. */
 const MAY_IMPORT = {
   core: [],
-  text: ['core'],
-  sql: ['core', 'text'],
-  engines: ['core', 'text', 'sql'],
-  budget: ['core', 'text'],
-  audit: ['core', 'text'],
-  policy: ['core', 'text', 'sql', 'budget'],
-  guard: ['core', 'text', 'sql', 'policy', 'budget', 'audit'],
-  measures: ['core', 'text', 'sql'],
-  tools: ['core', 'text', 'guard', 'measures'],
-  adapters: ['core', 'text', 'policy', 'guard', 'tools'],
+  options: ['core'],
+  reports: ['core', 'audit', 'budget'],
+  mcp: ['core', 'options', 'audit', 'policy', 'guard', 'tools'],
+  sql: ['core', 'options'],
+  engines: ['core', 'options', 'sql'],
+  budget: ['core', 'options'],
+  audit: ['core', 'options'],
+  policy: ['core', 'options', 'sql', 'budget'],
+  guard: ['core', 'options', 'sql', 'policy', 'budget', 'audit'],
+  measures: ['core', 'options', 'sql'],
+  tools: ['core', 'options', 'guard', 'measures'],
+  adapters: ['core', 'options', 'policy', 'guard', 'tools'],
 }
 
 /** The only places that may import each driver, parser and SDK. */
@@ -24,7 +26,7 @@ const HOMES = {
   'libpg-query': ['sql/postgres'],
   'google-auth-library': ['engines/bigquery'],
   '@google/adk': ['adapters/adk'],
-  '@modelcontextprotocol/': ['adapters/mcp'],
+  '@modelcontextprotocol/': ['mcp'],
   ai: ['adapters/ai-sdk'],
   '@langchain/': ['adapters/langchain'],
   '@openai/': ['adapters/openai-agents'],
@@ -56,18 +58,23 @@ test('each folder imports only what lies below it', () => {
 })
 
 test('no engine or adapter imports a sibling', () => {
-  const memberOf = (path) => /^(engines|adapters)\/[^/]+\//.exec(path)?.[0]
+  const memberOf = (path) => /^(engines|adapters)\/(?!shared)[^/]+\//.exec(path)?.[0]
   const wrong = local.filter(
     ({ file, target }) => layerOf(file) === layerOf(target) && memberOf(target) && memberOf(target) !== memberOf(file),
   )
   expect(wrong).toEqual([])
 })
 
-test('core imports no package, and each driver and SDK stays in its own folder', () => {
+test('core imports no package that does more than compute', () => {
+  const packages = imports.filter(({ file, isLocal }) => !isLocal && layerOf(file) === 'core')
+  expect(packages.map(({ target }) => target).sort()).toEqual(['bytes-iec', 'fastest-levenshtein', 'ms'])
+})
+
+test('each driver and SDK stays in its own folder', () => {
   const wrong = imports.filter(({ file, target, isLocal }) => {
     const [, homes] =
       Object.entries(HOMES).find(([name]) => (name.endsWith('/') ? target.startsWith(name) : target === name)) ?? []
-    return !isLocal && (layerOf(file) === 'core' || (homes && !homes.some((home) => file.startsWith(home))))
+    return !isLocal && homes && !homes.some((home) => file.startsWith(home))
   })
   expect(wrong).toEqual([])
 })

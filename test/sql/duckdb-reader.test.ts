@@ -154,7 +154,10 @@ it.each([
   ['FROM t FOR UPDATE', 'FOR UPDATE'],
   ['PRAGMA table_info(t)', 'PRAGMA'],
 ])('names the write in %s', async (sql, construct) => {
-  expect((await inspect(sql)).fault).toMatchObject({ code: 'not_read_only', error: expect.stringContaining(construct) })
+  expect((await inspect(sql)).rejection).toMatchObject({
+    code: 'not_read_only',
+    error: expect.stringContaining(construct),
+  })
 })
 
 it.each([
@@ -172,17 +175,17 @@ it.each([
 it('reports the schemas that SHOW TABLES lists, wherever it stands', async () => {
   const { listings } = await inspect('FROM (SHOW TABLES), (SHOW TABLES FROM HR)')
   expect(listings.map(({ parts }) => parts.join('.'))).toEqual(['db.main.*', 'db.hr.*'])
-  expect((await inspect('SHOW TABLES FROM DB')).fault?.code).toBe('unsupported_sql')
+  expect((await inspect('SHOW TABLES FROM DB')).rejection?.code).toBe('unsupported_sql')
 })
 
 it('tells the model to list the values of a PIVOT', async () => {
-  expect((await inspect('PIVOT t ON a USING sum(b)')).fault?.hint).toContain('IN (')
+  expect((await inspect('PIVOT t ON a USING sum(b)')).rejection?.hint).toContain('IN (')
 })
 
 it('reads Unicode spaces only where DuckDB surely does', async () => {
   expect((await inspect("SELECT 'a' FROM\u00a0t")).tables).toHaveLength(1)
-  expect((await inspect("SELECT /* it's */ END\u00a0x")).fault?.hint).toContain('plain space')
-  expect((await inspect("SELECT /* it's */ 'a\u00a0b', é")).fault).toBeUndefined()
+  expect((await inspect("SELECT /* it's */ END\u00a0x")).rejection?.hint).toContain('plain space')
+  expect((await inspect("SELECT /* it's */ 'a\u00a0b', é")).rejection).toBeUndefined()
 })
 
 it('keeps concurrent statements apart', async () => {

@@ -5,9 +5,9 @@ import { MAX_CHAIN, MAX_NESTING, MAX_SQL_BYTES } from '../../src/sql/lexer/limit
 import { screen } from '../../src/sql/lexer/screen.js'
 import { tokenize } from '../../src/sql/lexer/tokenize.js'
 import { findWrite } from '../../src/sql/lexer/writes.js'
-import { maskLiterals } from '../../src/sql/mask-literals.js'
+import { redactLiterals } from '../../src/sql/redact-literals.js'
 
-describe('maskLiterals', () => {
+describe('redactLiterals', () => {
   it.each([
     ['bigquery', `a 'x\\'y' "z" b'1' RB"2" r'\\'' b`, 'a ? ? ? ? ? b'],
     ['bigquery', `a '''x'y''' """x\\""""  '' b`, 'a ? ? ? b'],
@@ -26,18 +26,18 @@ describe('maskLiterals', () => {
     ['duckdb', "e''\n'\\' a `it's` b `secret", "? ? a `it's` b ?"],
     ['duckdb', "a\u00a0'x' $name größe", 'a ? $name größe'],
   ])('%s: %j', (dialect, sql, masked) => {
-    expect(maskLiterals(dialect, sql)).toBe(masked)
+    expect(redactLiterals(dialect, sql)).toBe(masked)
   })
 
   it.each(DIALECTS)('%s: masks to the end what is never closed', (dialect) => {
-    expect(maskLiterals(dialect, "SELECT 'secret, b")).toBe('SELECT ?')
-    expect(maskLiterals(dialect, 'SELECT /* secret')).toBe('SELECT ?')
-    expect(maskLiterals(dialect, `SELECT '${'secret'.repeat(2_000_000)}'`)).toBe('SELECT ?')
+    expect(redactLiterals(dialect, "SELECT 'secret, b")).toBe('SELECT ?')
+    expect(redactLiterals(dialect, 'SELECT /* secret')).toBe('SELECT ?')
+    expect(redactLiterals(dialect, `SELECT '${'secret'.repeat(2_000_000)}'`)).toBe('SELECT ?')
   })
 })
 
 describe.each(DIALECTS)('screen: %s', (dialect) => {
-  const fault = (sql) => screen(dialect, sql).fault
+  const rejection = (sql) => screen(dialect, sql).rejection
 
   it('keeps every character of any text in order', () => {
     const text = fc.string({ unit: fc.constantFrom(...'\'"`\\/*-+#$@re1.;é \n\r\0') })
@@ -53,8 +53,8 @@ describe.each(DIALECTS)('screen: %s', (dialect) => {
   })
 
   it('counts the size in UTF-8 bytes', () => {
-    expect(fault(`SELECT '${'x'.repeat(MAX_SQL_BYTES - 9)}'`)).toBeUndefined()
-    expect(fault(`SELECT '${'é'.repeat(MAX_SQL_BYTES / 2)}'`).code).toBe('too_large')
+    expect(rejection(`SELECT '${'x'.repeat(MAX_SQL_BYTES - 9)}'`)).toBeUndefined()
+    expect(rejection(`SELECT '${'é'.repeat(MAX_SQL_BYTES / 2)}'`).code).toBe('too_large')
   })
 
   it.each([
@@ -63,26 +63,26 @@ describe.each(DIALECTS)('screen: %s', (dialect) => {
     ['CASE WHEN a THEN ', ' END'],
   ])('limits nesting with %s', (open, close) => {
     const nested = (depth) => `SELECT ${open.repeat(depth)}1${close.repeat(depth)}`
-    expect(fault(nested(MAX_NESTING))).toBeUndefined()
-    expect(fault(nested(MAX_NESTING + 1)).code).toBe('too_large')
+    expect(rejection(nested(MAX_NESTING))).toBeUndefined()
+    expect(rejection(nested(MAX_NESTING + 1)).code).toBe('too_large')
   })
 
   it.each([' + 1', ' OR a = 1', ' UNION ALL SELECT 1, 2', ' JOIN t ON a = b', '[1]', '.b', ' IS NULL'])(
     'limits a chain of %j',
     (link) => {
-      expect(fault(`SELECT a${link.repeat(MAX_CHAIN - 2)}`)).toBeUndefined()
-      expect(fault(`SELECT a${link.repeat(MAX_CHAIN + 1)}`).code).toBe('too_large')
+      expect(rejection(`SELECT a${link.repeat(MAX_CHAIN - 2)}`)).toBeUndefined()
+      expect(rejection(`SELECT a${link.repeat(MAX_CHAIN + 1)}`).code).toBe('too_large')
     },
   )
 
   it('adds up chains that sit inside each other', () => {
-    expect(fault(`SELECT ((1${`${' + 1'.repeat(400)})`.repeat(2)}${' + 1'.repeat(400)}`).code).toBe('too_large')
+    expect(rejection(`SELECT ((1${`${' + 1'.repeat(400)})`.repeat(2)}${' + 1'.repeat(400)}`).code).toBe('too_large')
   })
 
   it('lets long flat lists through', () => {
-    expect(fault(`SELECT a IN (${'-1, '.repeat(30_000)}1)`)).toBeUndefined()
-    expect(fault(`VALUES ${"(1 + 1, 'a'), ".repeat(10_000)}(1, 'a')`)).toBeUndefined()
-    expect(fault(`SELECT CASE ${'WHEN a = 1 AND b THEN -1 '.repeat(5000)} END`)).toBeUndefined()
+    expect(rejection(`SELECT a IN (${'-1, '.repeat(30_000)}1)`)).toBeUndefined()
+    expect(rejection(`VALUES ${"(1 + 1, 'a'), ".repeat(10_000)}(1, 'a')`)).toBeUndefined()
+    expect(rejection(`SELECT CASE ${'WHEN a = 1 AND b THEN -1 '.repeat(5000)} END`)).toBeUndefined()
   })
 
   it.each([
@@ -98,7 +98,7 @@ describe.each(DIALECTS)('screen: %s', (dialect) => {
     ["SELECT '\0'", 'unsupported_sql'],
     ["SELECT '\ud800'", 'unsupported_sql'],
   ])('%j is %s', (sql, code) => {
-    expect(fault(sql)?.code).toBe(code)
+    expect(rejection(sql)?.code).toBe(code)
   })
 
   it.each([

@@ -152,7 +152,10 @@ it.each([
   ['SELECT 1 FROM (SELECT 1 FROM t FOR NO KEY UPDATE) s', 'FOR NO KEY UPDATE'],
   ['WITH d AS (DELETE t) SELECT 1', 'DELETE'],
 ])('names the write in %s', async (sql, construct) => {
-  expect((await inspect(sql)).fault).toMatchObject({ code: 'not_read_only', error: expect.stringContaining(construct) })
+  expect((await inspect(sql)).rejection).toMatchObject({
+    code: 'not_read_only',
+    error: expect.stringContaining(construct),
+  })
 })
 
 it('tells a plan and a setting from a query', async () => {

@@ -113,15 +113,15 @@ describe.each(DIALECTS)('%s', (dialect) => {
     await fc.assert(fc.asyncProperty(planting, holds), { seed: SEED, numRuns: 400 * SCALE })
   })
 
-  it('answers arbitrary text with facts or a fault that names its cause', async () => {
+  it('answers arbitrary text with facts or a rejection that names its cause', async () => {
     const reader = await loadReader(dialect)
     const pieces = [...new Set([...PLACES, ...places, ...WRAPPERS].join(' ').split(' ')), ...decoys, ...gaps]
     const soup = fc.array(
       fc.oneof({ arbitrary: oneOf(pieces), weight: 9 }, fc.string({ unit: 'binary', maxLength: 3 })),
     )
     const holds = async (start, parts) => {
-      const { fault } = await reader.inspect(start + parts.join(' '), {})
-      expect(fault?.error ?? '').not.toContain('could not be analysed')
+      const { rejection } = await reader.inspect(start + parts.join(' '), {})
+      expect(rejection?.error ?? '').not.toContain('could not be analysed')
     }
     await fc.assert(fc.asyncProperty(oneOf(['', 'SELECT ']), soup, holds), { seed: SEED, numRuns: 500 * SCALE })
   })

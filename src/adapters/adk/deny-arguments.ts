@@ -2,7 +2,7 @@ import type { SingleBeforeToolCallback } from '@google/adk'
 import * as z from 'zod'
 import { foldWidely } from '../../core/names.js'
 import { failure } from '../../core/result.js'
-import { validate } from '../../text/validate.js'
+import { validate } from '../../options/validate.js'
 import { type Guard, workingsOf } from '../../tools/guard.js'
 import { onForeignCall } from './caller.js'
 

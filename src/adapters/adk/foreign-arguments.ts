@@ -1,5 +1,5 @@
 import type { BaseTool } from '@google/adk'
-import type { Dialect, Namespace } from '../../core/names.js'
+import type { Namespace } from '../../core/names.js'
 
 export type Arguments = Record<string, unknown>
 
@@ -36,10 +36,10 @@ export class ForeignArguments {
   }
 
   /** Those that could set where the tool looks for a name that is not fully qualified. */
-  scopes(dialect: Dialect): { argument: string; part: keyof Namespace; value: string }[] {
+  scopes(databaseIs: keyof Namespace): { argument: string; part: keyof Namespace; value: string }[] {
     return Object.entries(this.args).flatMap(([argument, given]) => {
       if (given == null || given === '' || !isScope(argument)) return []
-      const isSchema = SCHEMA_ARGUMENT.test(argument) || (dialect === 'databricks' && /database|db/i.test(argument))
+      const isSchema = SCHEMA_ARGUMENT.test(argument) || (databaseIs === 'schema' && /database|db/i.test(argument))
       const value = typeof given === 'string' ? given : JSON.stringify(given)
       return [{ argument, part: isSchema ? ('schema' as const) : ('catalog' as const), value }]
     })

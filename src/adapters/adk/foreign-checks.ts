@@ -28,11 +28,11 @@ export async function checkStatement(
 /** Refuses an argument, such as `project_id`, under which the statement would mean other tables or functions. */
 async function scopeRefusal(call: Call, sql: string, args: ForeignArguments): Promise<Failure | undefined> {
   const { reader, naming } = call.source
-  const { namespace, dialect } = naming
-  for (const { argument, part, value } of args.scopes(dialect)) {
+  const { namespace, databaseIs } = naming
+  for (const { argument, part, value } of args.scopes(databaseIs)) {
     if (value === namespace[part]) continue
     const here = await reader.inspect(sql, namespace)
-    if (here.fault) return undefined
+    if (here.rejection) return undefined
     const there = namesIn(await reader.inspect(sql, { ...namespace, [part]: value }))
     const callsOwnFunction = here.functions.some(({ kind, name }) => kind === 'other' && name.length < 3)
     if (!callsOwnFunction && namesIn(here).every((name, at) => sameName(name, there[at] ?? []))) continue

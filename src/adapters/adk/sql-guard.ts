@@ -2,7 +2,7 @@ import { BasePlugin, type BaseTool, type Context, type SingleBeforeToolCallback 
 import * as z from 'zod'
 import { type CheckResult, type Failure, isFailure } from '../../core/result.js'
 import type { Call } from '../../guard/call.js'
-import { strict, validate } from '../../text/validate.js'
+import { strict, validate } from '../../options/validate.js'
 import { type Guard, workingsOf } from '../../tools/guard.js'
 import { functionOption } from '../options.js'
 import { type CallerOptions, onForeignCall } from './caller.js'

@@ -8,7 +8,7 @@ import {
 } from '@google/adk'
 import * as z from 'zod'
 import type { Result } from '../../core/result.js'
-import { strict, validate } from '../../text/validate.js'
+import { strict, validate } from '../../options/validate.js'
 import { type Guard, workingsOf } from '../../tools/guard.js'
 import type { Tool } from '../../tools/tool.js'
 import { checkToolNames, renameTools, toolsOf, withRenamedDescriptions, withRenamedHint } from '../../tools/toolset.js'

@@ -1,9 +1,9 @@
 import { pipeline } from 'node:stream/promises'
-import { Leaders } from '../../audit/leaders.js'
 import type { AuditLine } from '../../audit/line.js'
-import { formatTime } from '../../audit/period.js'
-import { printable } from '../../text/operator.js'
-import { counted, formatBytes, formatDuration } from '../../text/units.js'
+import { printable } from '../../audit/operator-log.js'
+import { counted, formatBytes, formatDuration } from '../../core/units.js'
+import { formatTime } from '../../reports/period.js'
+import { TopN } from '../../reports/top-n.js'
 import { styled } from '../terminal.js'
 
 export type Batches = AsyncIterable<AuditLine[]>
@@ -24,9 +24,9 @@ export async function printCalls(all: Batches, { limit, json }: { limit?: number
 }
 
 async function* latest(batches: Batches, count: number): Batches {
-  const leaders = new Leaders<AuditLine>(count, (one, other) => Date.parse(one.time) - Date.parse(other.time))
-  for await (const calls of batches) for (const call of calls) leaders.add(call)
-  yield leaders.greatestFirst().reverse()
+  const top = new TopN<AuditLine>(count, (one, other) => Date.parse(one.time) - Date.parse(other.time))
+  for await (const calls of batches) for (const call of calls) top.add(call)
+  yield top.greatestFirst().reverse()
 }
 
 async function* asJson(batches: Batches): AsyncGenerator<string> {

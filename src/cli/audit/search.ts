@@ -1,12 +1,12 @@
-import { openLog, withRotated } from '../../audit/files.js'
-import { EXACT_FIELDS, type Filter, matcher } from '../../audit/filter.js'
 import type { AuditLine } from '../../audit/line.js'
-import { parsePeriod } from '../../audit/period.js'
-import { type Damage, readCalls } from '../../audit/read.js'
+import { complain } from '../../audit/operator-log.js'
 import type { ConfigFile } from '../../config/config-file.js'
 import { ConfigError } from '../../core/errors.js'
-import { complain } from '../../text/operator.js'
-import { counted } from '../../text/units.js'
+import { counted } from '../../core/units.js'
+import { EXACT_FIELDS, type Filter, matcher } from '../../reports/filter.js'
+import { openLog, withRotated } from '../../reports/log-files.js'
+import { parsePeriod } from '../../reports/period.js'
+import { type Damage, readCalls } from '../../reports/read-log.js'
 import type { StateFlags } from '../flags.js'
 import { configOf, stateOf } from '../open.js'
 import { printCalls } from './print-calls.js'
@@ -56,8 +56,8 @@ export class Search {
     return this.damaged ? `${counted(this.damaged, 'line')} of the log could not be read.` : undefined
   }
 
-  private report({ file, lineNumber, fault }: Damage): void {
-    if (++this.damaged <= DAMAGE_LISTED) complain(`${file}:${lineNumber}: skipped ${fault}`)
+  private report({ file, lineNumber, problem }: Damage): void {
+    if (++this.damaged <= DAMAGE_LISTED) complain(`${file}:${lineNumber}: skipped ${problem}`)
   }
 }
 

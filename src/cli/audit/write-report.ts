@@ -1,12 +1,12 @@
 import { writeFileSync } from 'node:fs'
-import { Findings, hasRun } from '../../audit/report/findings.js'
-import { reportPage } from '../../audit/report/page.js'
-import { clipped } from '../../audit/summary.js'
-import { Peaks } from '../../budget/peaks.js'
+import { printable } from '../../audit/operator-log.js'
 import type { ConfigFile } from '../../config/config-file.js'
 import type { Budget } from '../../core/budget.js'
 import { ConfigError, messageOf } from '../../core/errors.js'
-import { printable } from '../../text/operator.js'
+import { Findings, hasRun } from '../../reports/html/findings.js'
+import { reportPage } from '../../reports/html/page.js'
+import { Peaks } from '../../reports/peaks.js'
+import { clipped } from '../../reports/summary.js'
 import type { Batches } from './print-calls.js'
 
 export async function writeReport(

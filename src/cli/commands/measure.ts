@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander'
+import { printable } from '../../audit/operator-log.js'
 import type { MeasureQuestion } from '../../measures/question.js'
-import { printable } from '../../text/operator.js'
 import { addExamples, addSourceFlags, callerOf, repeatable, type SourceFlags, wholeNumber } from '../flags.js'
 
 type Filter = NonNullable<MeasureQuestion['filters']>[number]

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { printable } from '../../text/operator.js'
+import { printable } from '../../audit/operator-log.js'
 import { addExamples, addSourceFlags, callerOf, type SourceFlags } from '../flags.js'
 
 export function addTables(program: Command): void {

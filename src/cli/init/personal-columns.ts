@@ -1,4 +1,4 @@
-import { wordsOf } from '../../text/words.js'
+import { snakeCase } from '../../core/names.js'
 
 const PERSONAL_WORDS = new RegExp(
   `(?:^|_)(?:${[
@@ -16,5 +16,5 @@ const PERSONAL_WORDS = new RegExp(
 
 /** A guess from the name alone, for a person to review. */
 export function looksPersonal(column: string): boolean {
-  return PERSONAL_WORDS.test(wordsOf(column))
+  return PERSONAL_WORDS.test(snakeCase(column))
 }

@@ -1,6 +1,6 @@
 import type { EngineCall } from '../../core/engine.js'
-import { requestJson } from '../http.js'
-import { withRetries } from '../retry.js'
+import { requestJson } from '../shared/http.js'
+import { withRetries } from '../shared/retry.js'
 import { type Credentials, callerCredentials, ServiceCredentials } from './credentials.js'
 import { replyError } from './errors.js'
 import type { Settings } from './options.js'

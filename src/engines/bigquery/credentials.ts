@@ -2,7 +2,7 @@ import { addAbortListener } from 'node:events'
 import type { GoogleAuth } from 'google-auth-library'
 import type { EngineCall } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
-import { interruption, PassingFault } from '../retry.js'
+import { interruption, TransientError } from '../shared/retry.js'
 
 interface Authorization {
   token: string
@@ -50,7 +50,7 @@ export class ServiceCredentials implements Credentials {
   /** The token may have been revoked early, so the next attempt starts afresh. */
   rejected(): EngineError {
     this.#auth = undefined
-    return new PassingFault('BigQuery did not accept the Application Default Credentials.', SET_UP)
+    return new TransientError('BigQuery did not accept the Application Default Credentials.', SET_UP)
   }
 
   async #fetchToken(): Promise<Authorization> {

@@ -15,7 +15,7 @@ import type {
   TableSummary,
 } from '../../core/engine.js'
 import type { Name, Namespace } from '../../core/names.js'
-import { withRetries } from '../retry.js'
+import { withRetries } from '../shared/retry.js'
 import { Api } from './api.js'
 import { Catalog } from './catalog.js'
 import { readDryRun } from './dry-run.js'

@@ -1,7 +1,7 @@
 import { EngineError, type EngineErrorCode, type EngineErrorDetail, NOT_RUN } from '../../core/errors.js'
 import type { Name } from '../../core/names.js'
-import { isPassingStatus, type JsonReply } from '../http.js'
-import { PassingFault } from '../retry.js'
+import { isTransientStatus, type JsonReply } from '../shared/http.js'
+import { TransientError } from '../shared/retry.js'
 import type { ErrorProto } from './wire.js'
 
 /** BigQuery sends one reason under several HTTP statuses, so the reason decides where it is known. */
@@ -25,7 +25,7 @@ const CODE_OF_STATUS = new Map<number, EngineErrorCode>([
 ])
 const QUOTA_HINT = 'A quota of the Google Cloud project is used up. Tell the user; trying again now will not help.'
 const RATE_LIMIT = /^(job|user)?rateLimitExceeded$/i
-const SERVER_FAULT = /^((job)?(backend|internal)Error|tableUnavailable)$/i
+const SERVER_ERROR = /^((job)?(backend|internal)Error|tableUnavailable)$/i
 
 const SUGGESTION = /[;.,]? ?Did you mean:? ([^?]*)\?/gi
 const TABLE_MENTION =
@@ -42,9 +42,9 @@ export function replyError({ status, body, retryAfterMs }: JsonReply): EngineErr
   const problem = { ...first, message: error?.message ?? first?.message ?? `BigQuery answered with HTTP ${status}.` }
   const isThrottled = status === 429 || isRateLimit(problem)
   const code = isThrottled ? undefined : knownCode(problem)
-  const isServerFault = !code && (isPassingStatus(status) || status < 300 || SERVER_FAULT.test(problem.reason ?? ''))
-  if (isThrottled || isServerFault)
-    return new PassingFault(problem.message, { outcome: isThrottled ? 'not_run' : 'unknown' }, retryAfterMs)
+  const isServerError = !code && (isTransientStatus(status) || status < 300 || SERVER_ERROR.test(problem.reason ?? ''))
+  if (isThrottled || isServerError)
+    return new TransientError(problem.message, { outcome: isThrottled ? 'not_run' : 'unknown' }, retryAfterMs)
   const outcome = code === 'timeout' || code === 'cancelled' ? 'unknown' : 'not_run'
   return explained(code ?? CODE_OF_STATUS.get(status) ?? 'unavailable', problem, { outcome })
 }
@@ -61,8 +61,8 @@ export function jobError(problem: ErrorProto, billedBytes?: number): EngineError
 /** The error of a dry run that BigQuery answered with HTTP 200. */
 export function dryRunError(problem: ErrorProto): EngineError {
   const error = explained(knownCode(problem) ?? 'unavailable', problem, NOT_RUN)
-  return isRateLimit(problem) || SERVER_FAULT.test(problem.reason ?? '')
-    ? new PassingFault(error.message, NOT_RUN)
+  return isRateLimit(problem) || SERVER_ERROR.test(problem.reason ?? '')
+    ? new TransientError(error.message, NOT_RUN)
     : error
 }
 

@@ -1,5 +1,5 @@
 import { defineEngine, type EngineSpec } from '../../core/engine.js'
-import { validate } from '../../text/validate.js'
+import { validate } from '../../options/validate.js'
 import { BigQueryEngine } from './engine.js'
 import { type BigQueryOptions, bigqueryOptions } from './options.js'
 

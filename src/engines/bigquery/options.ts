@@ -1,6 +1,6 @@
 import * as z from 'zod'
-import { isSafeForTokens } from '../../text/addresses.js'
-import { strict } from '../../text/validate.js'
+import { isSafeForTokens } from '../../core/addresses.js'
+import { strict } from '../../options/validate.js'
 
 export const DEFAULT_SCAN_BYTES = 2 * 2 ** 30
 

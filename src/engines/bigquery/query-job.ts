@@ -1,7 +1,7 @@
 import type { EngineCall, Execution, ResultLimits } from '../../core/engine.js'
 import { EngineError, type EngineErrorDetail, messageOf, NOT_RUN } from '../../core/errors.js'
 import { RowCollector } from '../../core/row-collector.js'
-import { PassingFault, pause, withRetries } from '../retry.js'
+import { pause, TransientError, withRetries } from '../shared/retry.js'
 import type { AlwaysPresent, Api } from './api.js'
 import { countOf } from './dry-run.js'
 import { isRateLimit, jobError } from './errors.js'
@@ -58,7 +58,7 @@ export class QueryJob {
     const { path, query } = this.#address('jobs')
     await withRetries(call, async () => {
       const reply = await this.api.sendOnce({ path: [...path, 'cancel'], query, body: {}, absentOn: [404] }, call)
-      if (!reply) throw new PassingFault('The cancel overtook the submit.')
+      if (!reply) throw new TransientError('The cancel overtook the submit.')
     }).catch(() => {})
   }
 
@@ -129,7 +129,7 @@ export class QueryJob {
     const request = this.#address('queries', { ...query, 'formatOptions.useInt64Timestamp': true })
     return withRetries(this.call, () =>
       this.api.sendOnce<ResultsPage>(request, this.call).catch(async (error) => {
-        // A failed job answers with its own error, which can look like a passing fault of this request.
+        // A failed job answers with its own error, which can look like a transient error of this request.
         this.#latest = await this.api.sendOnce<Job>(this.#address('jobs'), this.call).catch(() => this.#latest)
         this.#throwIfFailed()
         throw error
@@ -158,7 +158,7 @@ export class QueryJob {
     if (problem) {
       const failure = jobError(problem, this.#billedBytes)
       const mayRunAgain = isRateLimit(problem) && failure.detail.outcome === 'not_run'
-      return mayRunAgain ? new PassingFault(failure.message, failure.detail) : failure
+      return mayRunAgain ? new TransientError(failure.message, failure.detail) : failure
     }
     const { code, detail } = error instanceof EngineError ? error : { code: 'unavailable' as const, detail: {} }
     let charge: EngineErrorDetail = { outcome: 'unknown' }

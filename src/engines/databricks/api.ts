@@ -1,7 +1,7 @@
 import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, type EngineErrorDetail, NOT_RUN } from '../../core/errors.js'
-import { isPassingStatus, type JsonReply, requestJson } from '../http.js'
-import { PassingFault, withRetries } from '../retry.js'
+import { isTransientStatus, type JsonReply, requestJson } from '../shared/http.js'
+import { TransientError, withRetries } from '../shared/retry.js'
 import { refusedRequest } from './errors.js'
 import type { Parameter } from './parameters.js'
 
@@ -61,7 +61,7 @@ export class StatementApi {
   submit(submission: Submission, limit: TimeLimit, replyLimit: TimeLimit): Promise<StatementReply> {
     return withRetries(limit, async () => {
       const reply = await this.#send('POST', '', replyLimit, submission).catch((error: unknown) => {
-        const mayHaveArrived = error instanceof PassingFault && error.detail.outcome !== 'not_run'
+        const mayHaveArrived = error instanceof TransientError && error.detail.outcome !== 'not_run'
         throw mayHaveArrived ? lostSubmit(error.message) : error
       })
       if (reply.status >= 500 && !TURNED_AWAY.has(reply.status))
@@ -75,7 +75,7 @@ export class StatementApi {
   status(id: string, limit: TimeLimit): Promise<StatementReply> {
     return withRetries(limit, async () => {
       const body = bodyOf(await this.#send('GET', pathOf(id), limit), {})
-      if (!isStatement(body)) throw new PassingFault('Databricks gave no status for the statement.')
+      if (!isStatement(body)) throw new TransientError('Databricks gave no status for the statement.')
       return body
     })
   }
@@ -83,7 +83,7 @@ export class StatementApi {
   chunk(id: string, index: number, limit: TimeLimit): Promise<Chunk> {
     return withRetries(limit, async () => {
       const body = bodyOf(await this.#send('GET', `${pathOf(id)}/result/chunks/${index}`, limit), {})
-      if (!body) throw new PassingFault('Databricks sent an unreadable part of the result.')
+      if (!body) throw new TransientError('Databricks sent an unreadable part of the result.')
       return body
     })
   }
@@ -104,7 +104,7 @@ function pathOf(id: string): string {
 
 function bodyOf({ status, body, retryAfterMs }: JsonReply, detail: EngineErrorDetail): unknown {
   if (status < 300) return body
-  if (isPassingStatus(status)) throw new PassingFault(`Databricks answered HTTP ${status}.`, detail, retryAfterMs)
+  if (isTransientStatus(status)) throw new TransientError(`Databricks answered HTTP ${status}.`, detail, retryAfterMs)
   throw refusedRequest(status, (body as { message?: string } | undefined)?.message, detail)
 }
 

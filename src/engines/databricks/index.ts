@@ -1,5 +1,5 @@
 import { defineEngine, type EngineSpec } from '../../core/engine.js'
-import { validate } from '../../text/validate.js'
+import { validate } from '../../options/validate.js'
 import { databricksEngine } from './engine.js'
 import { type DatabricksOptions, databricksOptions } from './options.js'
 

@@ -1,6 +1,6 @@
 import * as z from 'zod'
-import { isSafeForTokens } from '../../text/addresses.js'
-import { strict } from '../../text/validate.js'
+import { isSafeForTokens } from '../../core/addresses.js'
+import { strict } from '../../options/validate.js'
 
 /** A workspace's name, or any URL inside it as copied from a browser. */
 const host = z

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
-import { interruption, pause } from '../retry.js'
+import { interruption, pause } from '../shared/retry.js'
 import type { StatementApi, StatementReply, Submission } from './api.js'
 
 const SHORTEST_POLL_MS = 20

@@ -102,8 +102,8 @@ export class Child {
 
   #receive(message: FromWorker): void {
     if ('progress' in message) this.onProgress?.(message.progress)
-    else if ('fault' in message) {
-      const { code, message: text, detail } = message.fault
+    else if ('failure' in message) {
+      const { code, message: text, detail } = message.failure
       this.#pending.get(message.id)?.reject(new EngineError(code, text, detail))
     } else this.#pending.get(message.id)?.resolve(message.output)
   }

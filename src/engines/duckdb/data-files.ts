@@ -19,7 +19,7 @@ export interface DataFile extends FileEntry {
   table: string
 }
 
-/** Expands folders and names the tables. Throws a `ConfigError` for a fault that shows without reading a file. */
+/** Expands folders and names the tables. Throws a `ConfigError` for a problem that shows without reading a file. */
 export function findDataFiles(entries: readonly (string | FileEntry)[]): DataFile[] {
   const files = entries.flatMap((entry) => filesOf(typeof entry === 'string' ? { path: entry } : entry))
   const owners = new Map<string, DataFile>()

@@ -1,13 +1,13 @@
 import { totalmem } from 'node:os'
 import type { Engine, OpenCatalog, OpenOptions } from '../../core/engine.js'
 import { ConfigError, messageOf } from '../../core/errors.js'
-import { parseBytes } from '../../text/units.js'
+import { parseBytes } from '../../core/units.js'
 import { Child, ChildEnded } from './child.js'
 import { type DataFile, dataFile, findDataFiles } from './data-files.js'
 import { keyOf } from './identity.js'
 import type { DuckdbOptions } from './options.js'
 import { privateFolder, removeFolder } from './private-folder.js'
-import type { Source, WorkerSettings } from './protocol.js'
+import type { StoredData, WorkerSettings } from './protocol.js'
 import { Supervisor } from './supervisor.js'
 
 const DEFAULT_MEMORY_BYTES = 2 * 2 ** 30
@@ -20,10 +20,10 @@ export async function openDuckdb(options: DuckdbOptions, { onProgress }: OpenOpt
   const child = new Child(settings)
   child.onProgress = onProgress
   try {
-    const source = databaseInPlace(files) ?? (await child.request('load', files))
-    const definitions = await child.request('open', source)
+    const stored = databaseInPlace(files) ?? (await child.request('load', files))
+    const definitions = await child.request('open', stored)
     const { catalog } = definitions
-    return engineOver(new Supervisor(settings, { ...source, catalog }, child, definitions), catalog, folder)
+    return engineOver(new Supervisor(settings, { ...stored, catalog }, child, definitions), catalog, folder)
   } catch (error) {
     await child.kill()
     removeFolder(folder)
@@ -74,7 +74,7 @@ function engineOver(supervisor: Supervisor, catalog: string, folder: string): En
   }
 }
 
-function databaseInPlace([file, ...others]: DataFile[]): Source | undefined {
+function databaseInPlace([file, ...others]: DataFile[]): StoredData | undefined {
   if (file?.format !== 'duckdb' || others.length > 0) return undefined
   return { database: file.path, label: file.label, catalog: file.table, parquet: [] }
 }

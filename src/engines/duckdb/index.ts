@@ -1,5 +1,5 @@
 import { defineEngine, type EngineSpec } from '../../core/engine.js'
-import { validate } from '../../text/validate.js'
+import { validate } from '../../options/validate.js'
 import { type DuckdbOptions, duckdbOptions } from './options.js'
 
 export type { DuckdbOptions }

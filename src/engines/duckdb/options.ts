@@ -1,6 +1,6 @@
 import * as z from 'zod'
-import { parseBytes } from '../../text/units.js'
-import { strict } from '../../text/validate.js'
+import { parseBytes } from '../../core/units.js'
+import { strict } from '../../options/validate.js'
 
 const MIN_MEMORY_BYTES = 32e6
 

@@ -28,7 +28,7 @@ export interface WorkerSettings {
 }
 
 /** What a worker opens, read-only. */
-export interface Source {
+export interface StoredData {
   database: string
   /** Set for the user's own database, where views and macros may be. */
   label?: string
@@ -50,8 +50,8 @@ export interface Definitions {
 }
 
 export interface Operations {
-  load(files: DataFile[]): Source
-  open(source: Source): Definitions
+  load(files: DataFile[]): StoredData
+  open(stored: StoredData): Definitions
   /** Once more, after a Parquet file has changed. */
   definitions(input: null): Definitions
   dryRun(statement: Statement): DryRun
@@ -72,10 +72,10 @@ export interface Request<O extends Operation = Operation> {
 
 export type ToWorker = Request | { cancel: number }
 
-export interface Fault {
+export interface WorkerError {
   code: EngineErrorCode
   message: string
   detail: EngineErrorDetail
 }
 
-export type FromWorker = { id: number; output: unknown } | { id: number; fault: Fault } | { progress: string }
+export type FromWorker = { id: number; output: unknown } | { id: number; failure: WorkerError } | { progress: string }

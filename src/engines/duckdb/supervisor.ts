@@ -8,7 +8,7 @@ import {
   MAX_CALLS,
   type Operation,
   type Output,
-  type Source,
+  type StoredData,
   type WorkerSettings,
 } from './protocol.js'
 import { Slots } from './slots.js'
@@ -24,7 +24,7 @@ interface Worker {
 }
 
 /** A call failed for lack of memory, or in a crash, while others ran beside it: any of them may be to blame. */
-class Crowded extends Error {}
+class FailedBesideOthers extends Error {}
 
 /** Runs calls in a shared worker, replaces the worker when it ends, and runs again the calls that it took with it. */
 export class Supervisor {
@@ -36,7 +36,7 @@ export class Supervisor {
 
   constructor(
     private readonly settings: WorkerSettings,
-    private readonly source: Source,
+    private readonly stored: StoredData,
     first: Child,
     definitions: Definitions,
   ) {
@@ -58,7 +58,7 @@ export class Supervisor {
           : await this.#soloSlot.run(signal, () => this.#alone(runOn))
       } catch (error) {
         if (signal.aborted) throw stopped(call, hasRun)
-        if (error instanceof Crowded) failures++
+        if (error instanceof FailedBesideOthers) failures++
         else if (!(error instanceof ChildEnded)) throw error
       }
     }
@@ -73,7 +73,7 @@ export class Supervisor {
       const changed = [...definitions.versions].filter(([path, known]) => (versionOf(path) ?? known) !== known)
       if (changed.length === 0) return definitions
       // A worker goes on reading the database that it opened, while any later worker would open the new one.
-      if (changed.some(([path]) => path === this.source.database)) void worker.child.kill()
+      if (changed.some(([path]) => path === this.stored.database)) void worker.child.kill()
       else if (worker.opened === opened) worker.opened = this.#reread(worker)
       return await whenOpen(this.#current(), call.signal)
     } catch (error) {
@@ -109,8 +109,8 @@ export class Supervisor {
   #start(): Worker {
     if (this.#isClosed) throw new EngineError('unavailable', 'The database has been closed.', { outcome: 'stopped' })
     const child = new Child(this.settings)
-    const opened = child.request('open', this.source).then((definitions) => {
-      if (definitions.catalog !== this.source.catalog) throw new Error('a new schema has the name of the catalog')
+    const opened = child.request('open', this.stored).then((definitions) => {
+      if (definitions.catalog !== this.stored.catalog) throw new Error('a new schema has the name of the catalog')
       return definitions
     })
     return this.#adopt(child, opened)
@@ -135,7 +135,7 @@ async function attempt<T>(worker: Worker, request: () => Promise<T>): Promise<T>
   } catch (error) {
     const isCrash = error instanceof ChildEnded && error.reason !== 'killed'
     const isShortOfMemory = error instanceof EngineError && error.code === 'resource_limit'
-    if ((isCrash || isShortOfMemory) && (hadCompany || worker.started > turn)) throw new Crowded()
+    if ((isCrash || isShortOfMemory) && (hadCompany || worker.started > turn)) throw new FailedBesideOthers()
     if (!isCrash) throw error
     throw new EngineError(error.reason === 'memory' ? 'resource_limit' : 'unavailable', `${error.message}.`, {
       outcome: 'stopped',

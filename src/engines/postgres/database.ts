@@ -1,6 +1,6 @@
 import type { EngineCall, TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
-import { interruption, PassingFault, withRetries } from '../retry.js'
+import { interruption, TransientError, withRetries } from '../shared/retry.js'
 import type { Step } from './connection.js'
 import type { BoundValue } from './driver.js'
 import { roleRefusal, statementFailure } from './errors.js'
@@ -119,7 +119,7 @@ export class Database {
     if (!reply.isWhole && !hasBegun && isReused) {
       // The server went away while this session was idle, and so the other idle ones are dead too.
       this.#pool.closeIdle()
-      throw new PassingFault('The connection to PostgreSQL was lost.')
+      throw new TransientError('The connection to PostgreSQL was lost.')
     }
     if (!reply.error) throw new EngineError('unavailable', 'The connection to PostgreSQL was lost during the query.')
     const isInOpening = reply.completed.length < opening.length

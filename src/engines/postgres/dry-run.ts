@@ -19,7 +19,7 @@ const LOCKED_RELATIONS = `
 
 /**
  * The locked relations with those behind their views, and then the sizes of the tables that the plan scans. A scanned
- * table is a stranger when it is none of the former, nor a partition or child of one.
+ * table is unnamed when it is none of the former, nor a partition or child of one.
  */
 const RELATIONS = `
   WITH RECURSIVE used(oid) AS (
@@ -33,7 +33,7 @@ const RELATIONS = `
   ), family(oid) AS (
     SELECT oid FROM used UNION SELECT i.inhrelid FROM family JOIN pg_inherits i ON i.inhparent = family.oid
   )
-  SELECT ARRAY[n.nspname, c.relname] AS name, true AS "isUsed", false AS "isStranger", NULL AS bytes
+  SELECT ARRAY[n.nspname, c.relname] AS name, true AS "isUsed", false AS "isUnnamed", NULL AS bytes
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.oid = ANY (ARRAY(SELECT oid FROM used)) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
   UNION ALL
@@ -45,7 +45,7 @@ const RELATIONS = `
 interface Relation {
   name: [schema: string, table: string]
   isUsed: boolean
-  isStranger: boolean
+  isUnnamed: boolean
   bytes: number | null
 }
 
@@ -68,7 +68,7 @@ export async function dryRun(database: Database, statement: Statement, call: Eng
   const values = [locked, ...[0, 1].map((part) => scanned.map((table) => table[part] ?? null))].map(arrayLiteral)
   const relations = await database.lookUp<Relation>(RELATIONS, values, call)
   // The caller's own EXPLAIN would name what a row-level security policy or an inlined function reads.
-  const shown = relations.filter(({ isUsed, isStranger }) => isUsed || (isStranger && reading.isPlan))
+  const shown = relations.filter(({ isUsed, isUnnamed }) => isUsed || (isUnnamed && reading.isPlan))
   return {
     write: plan?.write,
     tables: shown.map(({ name }) => name),

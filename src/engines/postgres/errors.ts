@@ -2,7 +2,7 @@ import { EngineError, type EngineErrorCode, type EngineErrorDetail, messageOf, N
 import { foldAscii, type Name } from '../../core/names.js'
 import { tokenize } from '../../sql/lexer/tokenize.js'
 import { quoteIdentifier } from '../../sql/names.js'
-import { PassingFault } from '../retry.js'
+import { TransientError } from '../shared/retry.js'
 import type { ServerError } from './messages.js'
 
 const LONGEST_MESSAGE = 1000
@@ -37,7 +37,7 @@ export function connectFailure(error: unknown): EngineError {
   const message = `Cannot connect to PostgreSQL: ${reason}`
   if (code === UNKNOWN_DATABASE) return new EngineError('unavailable', message, SET_UP)
   const isPassing = PASSING_AT_CONNECT.test(code) && !/timeout expired|SSL|SASL/.test(reason)
-  return isPassing ? new PassingFault(message, NOT_RUN) : new EngineError('unavailable', message, NOT_RUN)
+  return isPassing ? new TransientError(message, NOT_RUN) : new EngineError('unavailable', message, NOT_RUN)
 }
 
 /** The same words whether the role is missing or out of reach, so that they do not tell which roles exist. */
@@ -53,7 +53,7 @@ export function statementFailure(error: ServerError, sql: string): EngineError {
   const { sqlState, isInStatement } = error
   const message = error.message.length > LONGEST_MESSAGE ? `${error.message.slice(0, LONGEST_MESSAGE)}…` : error.message
   const detail: EngineErrorDetail = { outcome: isInStatement ? 'not_run' : 'stopped' }
-  if (PASSING_STATES.test(sqlState)) return new PassingFault(message, detail)
+  if (PASSING_STATES.test(sqlState)) return new TransientError(message, detail)
   if (sqlState === INSUFFICIENT_PRIVILEGE) return denial(message, sql, detail)
   if (sqlState === PROTOCOL_VIOLATION && /^bind message/.test(message)) return missingParameters(message)
 

@@ -1,6 +1,6 @@
 import type * as z from 'zod'
 import { defineEngine, type EngineSpec } from '../../core/engine.js'
-import { validate } from '../../text/validate.js'
+import { validate } from '../../options/validate.js'
 import { postgresOptions } from './options.js'
 
 export type PostgresOptions = z.input<typeof postgresOptions>

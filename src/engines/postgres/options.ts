@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { strict } from '../../text/validate.js'
+import { strict } from '../../options/validate.js'
 
 export const postgresOptions = strict({
   url: z.string().regex(/^postgres(ql)?:\/\//, 'expected a URL such as postgres://user:password@host/database'),

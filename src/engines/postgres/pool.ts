@@ -1,6 +1,6 @@
 import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
-import { interruption } from '../retry.js'
+import { interruption } from '../shared/retry.js'
 import type { Session } from './session.js'
 
 const IDLE_LIFETIME_MS = 60_000

@@ -13,7 +13,6 @@ import type { TableDefinition } from '../../core/engine.js'
 import type { Facts, TableUse } from '../../core/facts.js'
 import { distinctNames, type Name, nameKey, type ResolvedName } from '../../core/names.js'
 import { accessTo, denialsOf, denialsOn } from '../../core/policy.js'
-import { identifierKey } from '../../sql/names.js'
 import type { Call } from '../call.js'
 import type { Entry } from './cache.js'
 import type { Read } from './denial-check.js'
@@ -64,8 +63,8 @@ export class Examination {
 
   readonly knownTable = (table: Name): KnownTable | undefined => {
     const definition = this.#nodes.get(nameKey(table))?.definition
-    const { dialect } = this.call.source.naming
-    const columns = definition?.columns.map(({ name }) => identifierKey(dialect, name))
+    const { naming } = this.call.source
+    const columns = definition?.columns.map(({ name }) => naming.columnKey(name))
     return columns && { columns, partitionKey: definition?.partitionKey ?? [] }
   }
 
@@ -155,7 +154,10 @@ export class Examination {
       return node.restsOn.filter((name) => accessTo(call.policy, name)).map((name) => ({ name }))
     }
     if (view.sql === null) {
-      this.#verdicts.set(node, { kind: 'fault', fault: { code: 'unsupported_sql', error: 'The view has no text.' } })
+      this.#verdicts.set(node, {
+        kind: 'rejected',
+        rejection: { code: 'unsupported_sql', error: 'The view has no text.' },
+      })
       return []
     }
     const facts = await reader.inspect(view.sql, view.namespace)

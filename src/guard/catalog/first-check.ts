@@ -1,8 +1,9 @@
 // The check of every denial at once, when a guard starts and for `doctor`.
+
+import { complain } from '../../audit/operator-log.js'
 import { ConfigError } from '../../core/errors.js'
 import { distinctNames, type Name } from '../../core/names.js'
 import { type Denial, isOnColumn, isPattern, namesTable } from '../../core/policy.js'
-import { complain } from '../../text/operator.js'
 import { Call } from '../call.js'
 import type { Source } from '../source.js'
 import { deniedName, isTypoOf, subjectOf } from './misfits.js'

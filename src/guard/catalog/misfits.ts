@@ -2,9 +2,9 @@
 import { distance } from 'fastest-levenshtein'
 import type { TableDefinition } from '../../core/engine.js'
 import { foldWidely, type Name, sameName } from '../../core/names.js'
+import { nearest } from '../../core/nearest.js'
 import { type Denial, type DeniedColumn, deniesColumn, isOnColumn, isPattern, namesTable } from '../../core/policy.js'
 import type { Naming } from '../../sql/naming.js'
-import { nearest } from '../../text/nearest.js'
 import type { Anchor, History } from './history.js'
 
 const MOST_EDITS_IN_A_TYPO = 2

@@ -2,9 +2,9 @@
 import type { TableSummary } from '../../core/engine.js'
 import { isAccessDenied } from '../../core/errors.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
+import { likelyMeant } from '../../core/nearest.js'
 import { accessTo, allowedNames, isPattern, localKey } from '../../core/policy.js'
 import type { Call } from '../call.js'
-import { alike } from '../likeness.js'
 import { Examination } from './examine.js'
 
 /** Where each summary costs a request. */
@@ -25,7 +25,7 @@ export async function allowedTables(call: Call): Promise<TableSummary[]> {
 export async function nearestTables(call: Call, missing: Name): Promise<Name[]> {
   const admitted = await admittedTables(call)
   const ownNames = admitted.map(({ name }) => name.at(-1) ?? '')
-  const closest = alike(missing.at(-1) ?? '', ownNames).flatMap((own) =>
+  const closest = likelyMeant(missing.at(-1) ?? '', ownNames).flatMap((own) =>
     admitted.filter((_, at) => ownNames[at] === own),
   )
   return (await queryable(call, closest)).map(({ name }) => name)

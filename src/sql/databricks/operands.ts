@@ -1,7 +1,7 @@
-import { unsupported } from '../faults.js'
 import type { Cursor } from '../parser/cursor.js'
 import { readExpression } from '../parser/expressions.js'
 import { readType } from '../parser/types.js'
+import { unsupported } from '../rejections.js'
 import type { Term } from '../tree.js'
 
 const INTERVAL_UNIT = /^((NANO|MICRO|MILLI)?SECOND|MINUTE|HOUR|DAY|WEEK|MONTH|YEAR)S?$/

@@ -1,8 +1,8 @@
-import { type FaultError, unsupported } from '../faults.js'
 import { words } from '../lexer/words.js'
 import type { Cursor } from '../parser/cursor.js'
 import { atQuery } from '../parser/lookahead.js'
 import { readQuery } from '../parser/queries.js'
+import { type RejectedSql, unsupported } from '../rejections.js'
 import { everyColumnOf, type Statement, type TableSource } from '../tree.js'
 import { readTable } from './tables.js'
 
@@ -59,7 +59,7 @@ function description(table: TableSource, construct: string): Statement {
   return { kind: 'description', query: everyColumnOf(table, construct) }
 }
 
-function showsTooMuch(form: string): FaultError {
+function showsTooMuch(form: string): RejectedSql {
   return unsupported(
     `${form} can show more than the allowed tables and their columns.`,
     'Call get_table_info for the columns of a table, or list_tables for the tables.',

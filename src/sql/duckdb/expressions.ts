@@ -1,6 +1,6 @@
 import { foldAscii, type Name } from '../../core/names.js'
-import { type FaultError, unsupported } from '../faults.js'
 import { words } from '../lexer/words.js'
+import { type RejectedSql, unsupported } from '../rejections.js'
 import { rowsOf, type Star, type Term } from '../tree.js'
 import { toQuery } from './queries.js'
 import { SAFE_FUNCTIONS, SAFE_TABLE_FUNCTIONS } from './safe-functions.js'
@@ -14,7 +14,7 @@ const MODIFIERS = words('ASCENDING DESCENDING ORDER_DEFAULT DISTINCT_MODIFIER LI
 
 const BUILT_IN_SCHEMA = /^((system\.)?main|system)?$/
 
-export function unknownNode(kind: string): FaultError {
+export function unknownNode(kind: string): RejectedSql {
   return unsupported(`This kind of SQL is not understood: ${kind}.`)
 }
 

@@ -1,14 +1,21 @@
 import type { Facts } from '../../core/facts.js'
 import type { Namespace } from '../../core/names.js'
-import { FaultError, factsOrFault, multipleStatements, noStatement, syntaxError, unsupported } from '../faults.js'
-import { NESTING_FAULT } from '../lexer/limits.js'
+import { NESTING_REJECTION } from '../lexer/limits.js'
 import { screen } from '../lexer/screen.js'
 import type { Token } from '../lexer/tokenize.js'
 import { findWrite } from '../lexer/writes.js'
 import type { SqlReader } from '../reader.js'
+import {
+  factsOrRejection,
+  multipleStatements,
+  noStatement,
+  RejectedSql,
+  syntaxError,
+  unsupported,
+} from '../rejections.js'
 import { analyze } from '../scope/analyze.js'
 import { withoutExplain } from './explain.js'
-import { parseCostFault } from './parse-cost.js'
+import { parseCostRejection } from './parse-cost.js'
 import { openParser, type Parser } from './parser.js'
 import { toQuery } from './queries.js'
 import { isDescription, revealingShow, TABLE_OR_SETTING } from './show.js'
@@ -21,12 +28,12 @@ let loading: Promise<Parser> | undefined
 export async function loadReader(): Promise<SqlReader> {
   loading ??= openParser()
   const parser = await loading
-  return { inspect: (sql, namespace) => factsOrFault(() => inspect(parser, sql, namespace)) }
+  return { inspect: (sql, namespace) => factsOrRejection(() => inspect(parser, sql, namespace)) }
 }
 
 async function inspect(parser: Parser, sql: string, namespace: Namespace): Promise<Facts> {
-  const { tokens, fault = parseCostFault(tokens) } = screen('duckdb', sql)
-  if (fault) throw new FaultError(fault)
+  const { tokens, rejection = parseCostRejection(tokens) } = screen('duckdb', sql)
+  if (rejection) throw new RejectedSql(rejection)
   refuseUnsureSpaces(sql, tokens)
   const explained = withoutExplain(sql, tokens)
   const parsed = await parser.parse(explained ?? sql)
@@ -59,10 +66,10 @@ function refuseUnsureSpaces(sql: string, tokens: readonly Token[]): void {
   }
 }
 
-function whyNoTree({ error_type, error_message = '' }: Parsed, tokens: readonly Token[]): FaultError {
-  if (/max expression depth|too deep/i.test(error_message)) return new FaultError(NESTING_FAULT)
+function whyNoTree({ error_type, error_message = '' }: Parsed, tokens: readonly Token[]): RejectedSql {
+  if (/max expression depth|too deep/i.test(error_message)) return new RejectedSql(NESTING_REJECTION)
   const write = findWrite(tokens)
-  if (write) return new FaultError(write)
+  if (write) return new RejectedSql(write)
   if (error_type !== 'not implemented' || !error_message.startsWith('Only SELECT')) {
     return syntaxError('DuckDB', error_message)
   }

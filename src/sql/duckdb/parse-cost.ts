@@ -1,6 +1,6 @@
 // DuckDB's parser cannot be interrupted, and it copies parts of a statement: the operand of a CASE for each WHEN, a
 // window for each OVER. Nested, a few hundred bytes would never end. So the work is estimated first, in tokens.
-import type { Fault } from '../../core/facts.js'
+import type { Rejection } from '../../core/facts.js'
 import type { Token } from '../lexer/tokenize.js'
 
 const MOST_WORK = 120_000
@@ -9,7 +9,7 @@ const KEYS_PER_TOKEN = 40
 /** A window may inherit its partition, order and frame from three definitions. */
 const WINDOW_PARTS = 3
 
-const TOO_MUCH_WORK: Fault = {
+const TOO_MUCH_WORK: Rejection = {
   code: 'too_large',
   error: `The SQL comes to more than ${MOST_WORK} tokens once CASE operands, windows, pivots and grouping sets are expanded.`,
   hint: 'Shorten long lists, group by fewer columns, and move nested expressions into a WITH clause.',
@@ -109,7 +109,7 @@ class Span {
   }
 }
 
-export function parseCostFault(tokens: readonly Token[]): Fault | undefined {
+export function parseCostRejection(tokens: readonly Token[]): Rejection | undefined {
   let span = new Span('')
   let previous = ''
   for (const token of tokens) {

@@ -1,6 +1,6 @@
 import { foldAscii } from '../../core/names.js'
-import { notReadOnly } from '../faults.js'
 import { words } from '../lexer/words.js'
+import { notReadOnly } from '../rejections.js'
 import type { Cte, Item, Query, Select, SortKey, Term } from '../tree.js'
 import { termsOf, toStar, unknownNode } from './expressions.js'
 import { toSources } from './sources.js'

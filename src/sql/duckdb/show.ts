@@ -1,5 +1,5 @@
 // DESCRIBE, SUMMARIZE and SHOW, which DuckDB parses as entries of FROM.
-import { type FaultError, unsupported } from '../faults.js'
+import { type RejectedSql, unsupported } from '../rejections.js'
 import type { Query, Term } from '../tree.js'
 import { toQuery } from './queries.js'
 import type { QueryNode, TableRef } from './syntax.js'
@@ -18,7 +18,7 @@ export function toShow({ show_type: type, query, qualified_name }: TableRef): Te
   throw revealingShow('This SHOW')
 }
 
-export function revealingShow(statement: string): FaultError {
+export function revealingShow(statement: string): RejectedSql {
   return unsupported(
     `${statement} may reveal settings, or names that are not allowed.`,
     'Use list_tables and get_table_info, or DESCRIBE one table.',

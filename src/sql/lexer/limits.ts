@@ -1,4 +1,4 @@
-import type { Fault } from '../../core/facts.js'
+import type { Rejection } from '../../core/facts.js'
 import type { Token } from './tokenize.js'
 
 export const MAX_SQL_BYTES = 256 * 1024
@@ -52,7 +52,7 @@ class Group {
   }
 }
 
-export function sizeFault(sql: string): Fault | undefined {
+export function sizeRejection(sql: string): Rejection | undefined {
   if (sql.length <= MAX_SQL_BYTES && Buffer.byteLength(sql) <= MAX_SQL_BYTES) return undefined
   return {
     code: 'too_large',
@@ -61,20 +61,20 @@ export function sizeFault(sql: string): Fault | undefined {
   }
 }
 
-export const NESTING_FAULT: Fault = {
+export const NESTING_REJECTION: Rejection = {
   code: 'too_large',
   error: `The SQL is nested more than ${MAX_NESTING} levels deep.`,
   hint: 'Flatten it: move subqueries into a WITH clause, and drop needless brackets.',
 }
 
-const CHAIN_FAULT: Fault = {
+const CHAIN_REJECTION: Rejection = {
   code: 'too_large',
   error: `The SQL chains more than ${MAX_CHAIN} operators, joins or set operations.`,
   hint: 'Use IN (…) or a list of rows instead of a long chain of OR or UNION.',
 }
 
 /** Refuses what would make a parser's tree too deep, before any parser sees it. */
-export function shapeFault(tokens: readonly Token[]): Fault | undefined {
+export function shapeRejection(tokens: readonly Token[]): Rejection | undefined {
   // Each level and each link takes a token.
   if (tokens.length <= Math.min(MAX_NESTING, MAX_CHAIN)) return undefined
   let group = new Group(false)
@@ -87,13 +87,13 @@ export function shapeFault(tokens: readonly Token[]): Fault | undefined {
     if (role === 'open') {
       if (key === '[') group.add('operator')
       group = new Group(key === 'CASE', group)
-      if (group.depth > MAX_NESTING) return NESTING_FAULT
+      if (group.depth > MAX_NESTING) return NESTING_REJECTION
     } else if (role !== 'close') group.add(role)
     else if (key !== 'END') {
       while (group.isCase) group = group.close()
       group = group.close()
     } else if (group.isCase) group = group.close()
-    if (group.chain > MAX_CHAIN) return CHAIN_FAULT
+    if (group.chain > MAX_CHAIN) return CHAIN_REJECTION
   }
   return undefined
 }

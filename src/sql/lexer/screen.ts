@@ -1,23 +1,26 @@
-import type { Fault } from '../../core/facts.js'
+import type { Rejection } from '../../core/facts.js'
 import type { Dialect } from '../../core/names.js'
-import { multipleStatements, noStatement } from '../faults.js'
-import { shapeFault, sizeFault } from './limits.js'
+import { multipleStatements, noStatement } from '../rejections.js'
+import { shapeRejection, sizeRejection } from './limits.js'
 import { type Token, tokenize } from './tokenize.js'
 import { findWrite, leadingWrite } from './writes.js'
 
-/** Without a fault, `tokens` are those of the only statement, less its semicolon. */
+/** Without a rejection, `tokens` are those of the only statement, less its semicolon. */
 interface Screened {
   tokens: readonly Token[]
-  fault?: Fault
+  rejection?: Rejection
 }
 
 /** The checks that come before any parser: the limits, one statement, and no command for a first word. */
 export function screen(dialect: Dialect, sql: string): Screened {
-  const tooLong = sizeFault(sql)
-  if (tooLong) return { tokens: [], fault: tooLong }
+  const tooLong = sizeRejection(sql)
+  if (tooLong) return { tokens: [], rejection: tooLong }
   const tokens = tokenize(dialect, sql)
   const statements = splitStatements(sql, tokens)
-  return { tokens: statements[0] ?? [], fault: shapeFault(tokens) ?? statementFault(statements) ?? textFault(sql) }
+  return {
+    tokens: statements[0] ?? [],
+    rejection: shapeRejection(tokens) ?? statementRejection(statements) ?? textRejection(sql),
+  }
 }
 
 function splitStatements(sql: string, tokens: Token[]): Token[][] {
@@ -31,19 +34,19 @@ function splitStatements(sql: string, tokens: Token[]): Token[][] {
   return statements
 }
 
-function statementFault(statements: readonly Token[][]): Fault | undefined {
+function statementRejection(statements: readonly Token[][]): Rejection | undefined {
   const [first, second] = statements
-  if (!first) return noStatement().fault
+  if (!first) return noStatement().rejection
   if (!second) return leadingWrite(first)
   for (const statement of statements) {
     const write = findWrite(statement)
     if (write) return write
   }
-  return multipleStatements(statements.length).fault
+  return multipleStatements(statements.length).rejection
 }
 
 /** A parser written in C stops at NUL, and half a surrogate pair changes on its way to the engine. */
-function textFault(sql: string): Fault | undefined {
+function textRejection(sql: string): Rejection | undefined {
   if (!/[\0\p{Surrogate}]/u.test(sql)) return undefined
   return { code: 'unsupported_sql', error: 'The SQL holds a NUL character or broken Unicode.', hint: 'Remove it.' }
 }

@@ -1,4 +1,4 @@
-import type { Fault } from '../../core/facts.js'
+import type { Rejection } from '../../core/facts.js'
 import type { Token } from './tokenize.js'
 import { words } from './words.js'
 
@@ -16,7 +16,7 @@ const OBJECTS = words('TABLE VIEW SCHEMA DATABASE FUNCTION INDEX MODEL DATA IMME
 const ROW_LOCK = /^FOR (UPDATE|SHARE|NO KEY UPDATE|KEY SHARE)\b/
 
 /** The refusal of a construct such as `DELETE` or `FOR UPDATE`, worded alike in every dialect. */
-export function writeFault(construct: string): Fault {
+export function writeRejection(construct: string): Rejection {
   return { code: 'not_read_only', error: `${construct} is not a plain read, and only reads may run.` }
 }
 
@@ -24,9 +24,9 @@ function keyAt(tokens: readonly Token[], index: number): string {
   return tokens[index]?.key ?? ''
 }
 
-function verbFault(tokens: readonly Token[], index: number): Fault {
+function verbRejection(tokens: readonly Token[], index: number): Rejection {
   const object = keyAt(tokens, index + 1)
-  return writeFault(OBJECTS.has(object) ? `${keyAt(tokens, index)} ${object}` : keyAt(tokens, index))
+  return writeRejection(OBJECTS.has(object) ? `${keyAt(tokens, index)} ${object}` : keyAt(tokens, index))
 }
 
 function afterExplain(tokens: readonly Token[]): number {
@@ -38,9 +38,9 @@ function afterExplain(tokens: readonly Token[]): number {
 }
 
 /** Names a statement whose first word, under any EXPLAIN, starts no read. It is never wrong about a read. */
-export function leadingWrite(statement: readonly Token[]): Fault | undefined {
+export function leadingWrite(statement: readonly Token[]): Rejection | undefined {
   const index = afterExplain(statement)
-  return COMMANDS.has(keyAt(statement, index)) ? verbFault(statement, index) : undefined
+  return COMMANDS.has(keyAt(statement, index)) ? verbRejection(statement, index) : undefined
 }
 
 function startsWrite(tokens: readonly Token[], index: number): boolean {
@@ -57,16 +57,16 @@ function startsWrite(tokens: readonly Token[], index: number): boolean {
  * Names a write anywhere in one statement. A column called `update` can mislead it, so it is for choosing the words of
  * a refusal that is already certain, as when the parser gave no tree.
  */
-export function findWrite(statement: readonly Token[]): Fault | undefined {
+export function findWrite(statement: readonly Token[]): Rejection | undefined {
   const leading = leadingWrite(statement)
   if (leading) return leading
   for (const [index, { key }] of statement.entries()) {
     if (keyAt(statement, index - 1) === '.') continue
-    if (startsWrite(statement, index)) return verbFault(statement, index)
+    if (startsWrite(statement, index)) return verbRejection(statement, index)
     // DuckDB's UNPIVOT has `INTO NAME k VALUE v`.
-    if (key === 'INTO' && !/^VALUES?$/.test(keyAt(statement, index + 3))) return writeFault('SELECT INTO')
+    if (key === 'INTO' && !/^VALUES?$/.test(keyAt(statement, index + 3))) return writeRejection('SELECT INTO')
     const lock = key === 'FOR' && ROW_LOCK.exec([0, 1, 2, 3].map((step) => keyAt(statement, index + step)).join(' '))
-    if (lock) return writeFault(lock[0])
+    if (lock) return writeRejection(lock[0])
   }
   return undefined
 }

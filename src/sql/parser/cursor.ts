@@ -1,5 +1,5 @@
-import { type FaultError, unsupported } from '../faults.js'
 import type { Token } from '../lexer/tokenize.js'
+import { type RejectedSql, unsupported } from '../rejections.js'
 import type { TableSource } from '../tree.js'
 import type { Grammar } from './grammar.js'
 
@@ -136,7 +136,7 @@ export class Cursor {
     return table
   }
 
-  unexpected(): FaultError {
+  unexpected(): RejectedSql {
     const token = this.peek()
     if (!token) return unsupported('Syntax error: the statement ends too early.', this.syntaxHint)
     const lines = this.sql.slice(0, token.start).split(/\r\n?|\n/)

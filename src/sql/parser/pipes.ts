@@ -1,5 +1,5 @@
-import { unsupported } from '../faults.js'
 import { words } from '../lexer/words.js'
+import { unsupported } from '../rejections.js'
 import type { Item, Pipe, PipeStep, Query, Term, With } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { outOfCteReach, readExpression } from './expressions.js'

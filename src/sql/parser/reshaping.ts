@@ -1,6 +1,7 @@
 // PIVOT, UNPIVOT and MATCH_RECOGNIZE. Each counts as a use of every column of its input.
-import { unsupported } from '../faults.js'
+
 import { words } from '../lexer/words.js'
+import { unsupported } from '../rejections.js'
 import { reshaped, type Source, type Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { readDetached, readExpression, readNamedExpressions } from './expressions.js'

@@ -1,5 +1,5 @@
 import { foldAscii } from '../../core/names.js'
-import { unsupported } from '../faults.js'
+import { unsupported } from '../rejections.js'
 import type { FunctionSource, Item, Select, Source, Star, Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { outOfCteReach, readDetached, readExpression, readExpressions } from './expressions.js'

@@ -1,6 +1,6 @@
 import type { Name } from '../../core/names.js'
-import { unsupported } from '../faults.js'
 import { words } from '../lexer/words.js'
+import { unsupported } from '../rejections.js'
 import { type Alias, everyColumnOf, type FunctionSource, type JoinStep, type Source, type Term } from '../tree.js'
 import { acceptArgumentName, readCall } from './calls.js'
 import type { Cursor } from './cursor.js'

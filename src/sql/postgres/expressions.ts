@@ -1,7 +1,7 @@
 import type { A_Expr, A_Indirection, ColumnRef, FuncCall, Node, SortBy, SubLink, TypeCast, TypeName } from 'libpg-query'
 import type { Name } from '../../core/names.js'
-import { type FaultError, unsupported } from '../faults.js'
 import { words } from '../lexer/words.js'
+import { type RejectedSql, unsupported } from '../rejections.js'
 import { rowsOf, type Term } from '../tree.js'
 import { addAttribute, addCall, addOperator, addType, isUserType } from './calls.js'
 import { toQuery } from './queries.js'
@@ -79,7 +79,7 @@ function collectField(key: string, value: unknown, terms: Term[]): void {
   collect(value, terms)
 }
 
-export function unknownNode(node: object): FaultError {
+export function unknownNode(node: object): RejectedSql {
   return unsupported(`This kind of SQL is not understood: ${Object.keys(node).join()}.`)
 }
 

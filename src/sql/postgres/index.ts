@@ -1,18 +1,18 @@
 import { hasSqlDetails, loadModule, type ParseResult, parseSync } from 'libpg-query'
-import { FaultError, factsOrFault, faultFacts, syntaxError } from '../faults.js'
-import { NESTING_FAULT } from '../lexer/limits.js'
+import { NESTING_REJECTION } from '../lexer/limits.js'
 import { screen } from '../lexer/screen.js'
 import type { Token } from '../lexer/tokenize.js'
 import { findWrite } from '../lexer/writes.js'
 import type { SqlReader } from '../reader.js'
+import { factsOrRejection, RejectedSql, rejectedFacts, syntaxError } from '../rejections.js'
 import { analyze } from '../scope/analyze.js'
 import { toStatement } from './statements.js'
 
 const reader: SqlReader = {
   inspect: (sql, namespace) =>
-    factsOrFault(() => {
-      const { tokens, fault } = screen('postgres', sql)
-      if (fault) return faultFacts(fault)
+    factsOrRejection(() => {
+      const { tokens, rejection } = screen('postgres', sql)
+      if (rejection) return rejectedFacts(rejection)
       return analyze(toStatement(parse(sql, tokens)), 'postgres', namespace)
     }),
 }
@@ -27,8 +27,8 @@ function parse(sql: string, tokens: readonly Token[]): ParseResult {
     return parseSync(sql)
   } catch (error) {
     if (!hasSqlDetails(error)) throw error
-    if (/^(stack depth limit exceeded|memory exhausted)/.test(error.message)) throw new FaultError(NESTING_FAULT)
+    if (/^(stack depth limit exceeded|memory exhausted)/.test(error.message)) throw new RejectedSql(NESTING_REJECTION)
     const write = findWrite(tokens)
-    throw write ? new FaultError(write) : syntaxError('PostgreSQL', error.message)
+    throw write ? new RejectedSql(write) : syntaxError('PostgreSQL', error.message)
   }
 }

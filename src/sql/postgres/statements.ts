@@ -1,7 +1,7 @@
 import type { ExplainStmt, Node, ParseResult, SelectStmt } from 'libpg-query'
 import { foldAscii } from '../../core/names.js'
-import { multipleStatements, noStatement, unsupported } from '../faults.js'
 import { words } from '../lexer/words.js'
+import { multipleStatements, noStatement, unsupported } from '../rejections.js'
 import type { Statement } from '../tree.js'
 import { withoutTypeOf } from './expressions.js'
 import { toQuery } from './queries.js'

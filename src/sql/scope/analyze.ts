@@ -1,12 +1,12 @@
 import type { Facts } from '../../core/facts.js'
 import { type Dialect, foldAscii, type Name, type Namespace, type ResolvedName, sameName } from '../../core/names.js'
-import { unsupported } from '../faults.js'
 import { resolveName } from '../names.js'
+import { unsupported } from '../rejections.js'
 import type { Statement } from '../tree.js'
 import { Findings } from './findings.js'
 import { readQuery } from './queries.js'
 
-/** Finds the tables, columns and functions that a read touches. May throw a `FaultError`. */
+/** Finds the tables, columns and functions that a read touches. May throw a `RejectedSql`. */
 export function analyze(statement: Statement, dialect: Dialect, namespace: Namespace): Facts {
   const { kind, query, listings = [], printsColumns } = statement
   const findings = new Findings(dialect, namespace)

@@ -1,7 +1,7 @@
 import type { FunctionUse, QualifiedColumn, WideUse } from '../../core/facts.js'
 import type { Dialect, Name, Namespace, ResolvedName } from '../../core/names.js'
-import { FaultError } from '../faults.js'
 import { identifierKey } from '../names.js'
+import { RejectedSql } from '../rejections.js'
 
 /** Each name is tried against each table in scope, so this bounds a text with thousands of both. */
 const MOST_COMPARISONS = 1_000_000
@@ -43,6 +43,6 @@ export class Findings {
   spend(comparisons: number): void {
     this.comparisons += comparisons
     if (this.comparisons <= MOST_COMPARISONS) return
-    throw new FaultError({ code: 'too_large', error: 'The statement has too many names over too many tables.' })
+    throw new RejectedSql({ code: 'too_large', error: 'The statement has too many names over too many tables.' })
   }
 }

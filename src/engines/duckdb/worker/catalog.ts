@@ -1,7 +1,7 @@
 import type { TableDefinition, TableInfo, TableSummary } from '../../../core/engine.js'
 import { foldAscii, type Name, nameKey } from '../../../core/names.js'
 import { keyOf, versionOf } from '../identity.js'
-import type { Definitions, Source } from '../protocol.js'
+import type { Definitions, StoredData } from '../protocol.js'
 import type { Database } from './database.js'
 import { MISFIT_NOTE, PLAIN_MISFIT_NOTE } from './files/staged.js'
 import type { Job } from './job.js'
@@ -39,9 +39,9 @@ interface ColumnRow {
 }
 
 export function listTables(database: Database, job: Job): Promise<TableSummary[]> {
-  const { catalog } = database.source
+  const { catalog } = database.stored
   return database.use(job, async (session) =>
-    (await relationsOf(session, database.source)).map(({ schema, name, comment, sql }) => ({
+    (await relationsOf(session, database.stored)).map(({ schema, name, comment, sql }) => ({
       name: [catalog, schema, name],
       kind: sql === null ? 'table' : 'view',
       ...(comment && { comment }),
@@ -56,7 +56,7 @@ export async function describeTable(database: Database, name: Name, job: Job): P
   const rows = await database.use(job, async (session) => {
     await bindParquet(
       session,
-      database.source.parquet.filter((file) => keyOf(['main', file.table]) === keyOf(name)),
+      database.stored.parquet.filter((file) => keyOf(['main', file.table]) === keyOf(name)),
     )
     return session.rows<ColumnRow>(`${COLUMNS} AND schema_name = $2 AND table_name = $3 ORDER BY column_index`, [
       ...table.name,
@@ -72,12 +72,12 @@ export async function describeTable(database: Database, name: Name, job: Job): P
 }
 
 export function readDefinitions(database: Database, job: Job): Promise<Definitions & { tableMacros: string[] }> {
-  const { source, version } = database
-  const { catalog, label, parquet } = source
-  const versions = new Map([[source.database, version], ...parquet.map(({ path }) => [path, versionOf(path)] as const)])
+  const { stored, version } = database
+  const { catalog, label, parquet } = stored
+  const versions = new Map([[stored.database, version], ...parquet.map(({ path }) => [path, versionOf(path)] as const)])
   return database.use(job, async (session) => {
     await bindParquet(session, parquet)
-    const relations = await relationsOf(session, source)
+    const relations = await relationsOf(session, stored)
     const tables = await definitionsOf(session, catalog, relations)
     // Only a user's own database can hold macros, and listing them takes a while.
     const macros = label === undefined ? [] : await macrosOf(session, catalog)
@@ -93,7 +93,7 @@ export function readDefinitions(database: Database, job: Job): Promise<Definitio
 }
 
 /** The catalog shows the columns that a view had when it was last used, and its file may have changed since. */
-async function bindParquet(session: Session, files: Source['parquet']): Promise<void> {
+async function bindParquet(session: Session, files: StoredData['parquet']): Promise<void> {
   // A file that is gone or half written keeps its last columns. It cannot be queried until it changes again.
   for (const { table } of files) await session.run(`DESCRIBE main.${identifier(table)}`).catch(() => {})
 }
@@ -131,7 +131,7 @@ async function definitionsOf(session: Session, catalog: string, relations: Relat
   return tables
 }
 
-async function relationsOf(session: Session, { catalog, parquet }: Source): Promise<Relation[]> {
+async function relationsOf(session: Session, { catalog, parquet }: StoredData): Promise<Relation[]> {
   const inPlace = new Set(parquet.map(({ table }) => table))
   return (await session.rows<Relation>(RELATIONS, [catalog])).map((relation) =>
     relation.schema === 'main' && inPlace.has(relation.name) ? { ...relation, sql: null } : relation,

@@ -34,7 +34,7 @@ export class ColumnSizes {
 
   async #measure(session: Session, table: Name, columns: string[]): Promise<number[]> {
     const from = `FROM ${quoteName('duckdb', table)}`
-    const file = table[1] === 'main' ? this.database.source.parquet.find((file) => file.table === table[2]) : undefined
+    const file = table[1] === 'main' ? this.database.stored.parquet.find((file) => file.table === table[2]) : undefined
     const counted = await session.row<{ count: bigint }>(`SELECT system.main.count(*) AS count ${from}`)
     const count = Number(counted.count)
     const empty = await session.connection.run(`SELECT ${columns.map(identifier).join()} ${from} LIMIT 0`)

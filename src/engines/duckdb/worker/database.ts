@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { DuckDBInstance } from '@duckdb/node-api'
 import { foldAscii } from '../../../core/names.js'
 import { versionOf } from '../identity.js'
-import type { Source, WorkerSettings } from '../protocol.js'
+import type { StoredData, WorkerSettings } from '../protocol.js'
 import { fileError } from './errors.js'
 import type { Job } from './job.js'
 import { identifier, literal, pathLiteral, Session } from './session.js'
@@ -36,33 +36,33 @@ export async function startDuckdb({ folder, memoryBytes, threads }: WorkerSettin
   return { instance, session }
 }
 
-/** A source, opened read-only and locked down, with a pool of connections. */
+/** The stored data, opened read-only and locked down, with a pool of connections. */
 export class Database {
   readonly #idle: Session[] = []
 
   private constructor(
     private readonly instance: DuckDBInstance,
-    readonly source: Source,
+    readonly stored: StoredData,
     /** Of the database's file, from just before it was opened. */
     readonly version: string | undefined,
   ) {}
 
   /** `prepare` may change settings before they are locked. */
   static async open(
-    source: Source,
+    stored: StoredData,
     settings: WorkerSettings,
     prepare?: (session: Session) => Promise<void>,
   ): Promise<Database> {
-    const version = versionOf(source.database)
+    const version = versionOf(stored.database)
     const { instance, session } = await startDuckdb(settings)
-    const catalog = await attach(session, source).catch((error) => {
-      throw fileError({ label: source.label ?? 'the loaded files', path: source.database }, error)
+    const catalog = await attach(session, stored).catch((error) => {
+      throw fileError({ label: stored.label ?? 'the loaded files', path: stored.database }, error)
     })
     await prepare?.(session)
-    const paths = source.parquet.flatMap(({ path }) => [literal(path), pathLiteral(path)])
+    const paths = stored.parquet.flatMap(({ path }) => [literal(path), pathLiteral(path)])
     await session.run(`USE ${identifier(catalog)}; DETACH memory;
       SET allowed_paths = [${paths.join()}]; SET enable_external_access = false; SET lock_configuration = true`)
-    const database = new Database(instance, { ...source, catalog }, version)
+    const database = new Database(instance, { ...stored, catalog }, version)
     database.#idle.push(session)
     return database
   }
@@ -80,13 +80,13 @@ export class Database {
 
   async #connect(): Promise<Session> {
     const session = new Session(await this.instance.connect())
-    await session.run(`USE ${identifier(this.source.catalog)}`)
+    await session.run(`USE ${identifier(this.stored.catalog)}`)
     return session
   }
 }
 
-/** Attaches under the source's name, unless a schema has it too: DuckDB would call `shop.orders` ambiguous. */
-async function attach(session: Session, { database, catalog }: Source): Promise<string> {
+/** Attaches under the catalog's name, unless a schema has it too: DuckDB would call `shop.orders` ambiguous. */
+async function attach(session: Session, { database, catalog }: StoredData): Promise<string> {
   const taken = new Set(RESERVED_CATALOGS)
   for (let name = catalog; ; name += '_db') {
     if (taken.has(foldAscii(name))) continue

@@ -54,8 +54,8 @@ export class Planner {
   }
 
   #open(): Promise<Database> {
-    const { source } = this.database
-    const outline = { ...source, database: source.outline ?? source.database, parquet: [] }
+    const { stored } = this.database
+    const outline = { ...stored, database: stored.outline ?? stored.database, parquet: [] }
     this.#outline ??= Database.open(outline, { ...this.settings, threads: 1 }, async (session) => {
       const optimizers = await session.rows<{ name: string }>('FROM duckdb_optimizers()')
       const disabled = optimizers.map(({ name }) => name).filter((name) => !PRUNING_OPTIMIZERS.includes(name))
@@ -76,9 +76,9 @@ async function scansOf(session: Session, query: string): Promise<Scan[]> {
   }
 
   const scans = new Map<string, Scan>()
-  for (const { type, function_data: source, names, column_indexes: indexes } of nodesOf<PlanNode>(plan)) {
-    if (type !== 'LOGICAL_GET' || source?.table === undefined) continue
-    const table = [source.catalog, source.schema, source.table]
+  for (const { type, function_data: read, names, column_indexes: indexes } of nodesOf<PlanNode>(plan)) {
+    if (type !== 'LOGICAL_GET' || read?.table === undefined) continue
+    const table = [read.catalog, read.schema, read.table]
     const scan = scans.get(nameKey(table)) ?? { table, columns: new Set() }
     // An index past the names is a virtual column, such as the row id.
     for (const { index } of indexes) if (index < names.length) scan.columns.add(names[index] as string)

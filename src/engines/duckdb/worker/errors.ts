@@ -1,7 +1,7 @@
 import { ConfigError, EngineError, type EngineErrorDetail, messageOf } from '../../../core/errors.js'
 import type { Name } from '../../../core/names.js'
 import { setting } from '../data-files.js'
-import type { Fault, Source } from '../protocol.js'
+import type { StoredData, WorkerError } from '../protocol.js'
 
 const MAX_MESSAGE_LENGTH = 2000
 const KIND = /^([\w ]+?) Error: /
@@ -14,16 +14,16 @@ const TEXT_COLUMN_HINT =
   'A column of a file is text unless all its values are numbers, or all are dates. Its comment in get_table_info names a value that is not. TRY_CAST turns such values into NULL.'
 
 /** What the parent is told. `undefined` after an error that leaves DuckDB unusable, so that the worker must end. */
-export function faultOf(error: unknown, source: Source | undefined, folder: string): Fault | undefined {
+export function workerErrorOf(error: unknown, stored: StoredData | undefined, folder: string): WorkerError | undefined {
   if (error instanceof EngineError) return { code: error.code, message: error.message, detail: error.detail }
-  if (error instanceof ConfigError || !source) return { code: 'unavailable', message: messageOf(error), detail: {} }
+  if (error instanceof ConfigError || !stored) return { code: 'unavailable', message: messageOf(error), detail: {} }
 
   const text = messageOf(error).replace(/^Failed to [a-z ]+: (?=[A-Z][\w ]+ Error)/, '')
   const kind = KIND.exec(text)?.[1]?.toLowerCase()
   const detail: EngineErrorDetail = { outcome: /^(parser|binder|catalog)$/.test(kind ?? '') ? 'not_run' : 'stopped' }
   if (kind === 'fatal') return undefined
   if (kind === 'out of memory') return { code: 'resource_limit', message: 'DuckDB ran out of memory.', detail }
-  if (kind === 'permission' && source.parquet.some(({ path }) => text.includes(path)))
+  if (kind === 'permission' && stored.parquet.some(({ path }) => text.includes(path)))
     return { code: 'unavailable', message: 'The file behind a table has been moved or removed.', detail }
   if (kind === 'permission')
     return {
@@ -33,9 +33,9 @@ export function faultOf(error: unknown, source: Source | undefined, folder: stri
     }
 
   const whole = text.replace(QUOTED_QUERY, '').replace(/\s+Stack Trace:.*$/s, '')
-  const paths = [source.database, ...source.parquet.map(({ path }) => path), folder]
+  const paths = [stored.database, ...stored.parquet.map(({ path }) => path), folder]
   const message = paths.reduce((rest, path) => rest.replaceAll(path, '<file>'), whole.replace(SUGGESTION, ''))
-  if (source.label === undefined && /^(binder|conversion)$/.test(kind ?? '') && /VARCHAR|convert string/.test(message))
+  if (stored.label === undefined && /^(binder|conversion)$/.test(kind ?? '') && /VARCHAR|convert string/.test(message))
     detail.hint = TEXT_COLUMN_HINT
   return {
     code: kind === 'io' ? 'unavailable' : 'invalid_query',

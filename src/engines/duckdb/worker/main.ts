@@ -5,7 +5,7 @@ import type { FromWorker, Input, Operation, Output, Request, ToWorker, WorkerSet
 import { describeTable, listTables, readDefinitions } from './catalog.js'
 import { Database } from './database.js'
 import { Planner } from './dry-run.js'
-import { faultOf } from './errors.js'
+import { workerErrorOf } from './errors.js'
 import { execute } from './execute.js'
 import { Job } from './job.js'
 import { Wall } from './wall.js'
@@ -25,8 +25,8 @@ const operations: { [O in Operation]: (input: Input<O>, job: Job) => Promise<Out
     const { loadFiles } = await import('./files/load.js')
     return loadFiles(files, settings, (progress) => send({ progress }))
   },
-  async open(source, job) {
-    const database = await Database.open(source, settings)
+  async open(stored, job) {
+    const database = await Database.open(stored, settings)
     const { tableMacros, ...definitions } = await readDefinitions(database, job)
     const wall = new Wall(tableMacros)
     opened = { database, wall, planner: new Planner(database, wall, settings) }
@@ -50,9 +50,9 @@ async function answer<O extends Operation>({ id, operation, input }: Request<O>)
   try {
     send({ id, output: await operations[operation](input, job) })
   } catch (error) {
-    const fault = faultOf(error, opened?.database.source, settings.folder)
-    if (!fault) process.kill(process.pid, 'SIGKILL')
-    else send({ id, fault })
+    const failure = workerErrorOf(error, opened?.database.stored, settings.folder)
+    if (!failure) process.kill(process.pid, 'SIGKILL')
+    else send({ id, failure })
   } finally {
     jobs.delete(id)
     job.end()

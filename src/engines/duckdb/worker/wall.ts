@@ -81,11 +81,11 @@ export class Wall {
     return { ...read, parameters }
   }
 
-  #check({ type, function: source, function_name: called, qualified_name: name }: TreeNode): void {
+  #check({ type, function: tableFunction, function_name: called, qualified_name: name }: TreeNode): void {
     if (typeof type !== 'string') return
     if (type.endsWith('_NODE') && !READ_NODE.test(type)) throw refusal('not_read_only', 'The query holds a write.')
-    if (type === 'TABLE_FUNCTION' && !this.#tableFunctions.has(foldAscii(source?.function_name ?? '')))
-      throw refusal('access_denied', `The engine does not run the table function ${source?.function_name}.`)
+    if (type === 'TABLE_FUNCTION' && !this.#tableFunctions.has(foldAscii(tableFunction?.function_name ?? '')))
+      throw refusal('access_denied', `The engine does not run the table function ${tableFunction?.function_name}.`)
     if (called && UNSAFE_SCALARS.has(foldAscii(called)))
       throw refusal('access_denied', `The engine does not run the function ${called}.`)
     // A path without a slash leads into the private folder, where no file has an ending that DuckDB would open.

@@ -1,5 +1,5 @@
 import { ConfigError } from '../../../../core/errors.js'
-import { wordsOf } from '../../../../text/words.js'
+import { snakeCase } from '../../../../core/names.js'
 import type { DataFile } from '../../data-files.js'
 import type { Session } from '../session.js'
 import type { Reading } from './readings.js'
@@ -28,7 +28,7 @@ export async function withSerialDates(session: Session, file: DataFile, columns:
 }
 
 async function serialReading(session: Session, { name, reading }: TextColumn): Promise<Reading | undefined> {
-  const words = wordsOf(name)
+  const words = snakeCase(name)
   if (!reading || !NAMES_A_DATE.test(words) || NAMES_A_NUMBER.test(words)) return undefined
   const days = `TRY_CAST((${reading.value})::VARCHAR AS DOUBLE)`
   if (await firstCell(session, name, `(${days} BETWEEN ${SERIALS}) IS NOT TRUE`)) return undefined

@@ -1,0 +1,63 @@
+import type { IncomingMessage } from 'node:http'
+import { ConfigError } from '../core/errors.js'
+import type { Caller } from '../core/request.js'
+import { type BearerOptions, bearerVerifier } from './bearer.js'
+import { type ClaimNames, type GroupUse, identityIn } from './claims.js'
+
+export interface CallerOptions {
+  /** From the command line. With authentication, only its session and agent are used. */
+  fixed: Caller
+  bearer?: BearerOptions & ClaimNames
+  /** Headers that a proxy in front sets, and removes from what clients send. */
+  trustedProxy?: { userHeader: string; groupsHeader?: string }
+  /** Holds the user's warehouse token. */
+  tokenHeader?: string
+  sessionHeader?: string
+}
+
+/** Who sent a request, or `undefined` if it is not authenticated. It rejects when that cannot be told now. */
+export type CallerReader = (request: IncomingMessage) => Promise<Caller | undefined>
+
+export function callerReader(options: CallerOptions, groupUse: GroupUse): CallerReader {
+  const { fixed, bearer, trustedProxy, tokenHeader, sessionHeader } = options
+  if (tokenHeader?.toLowerCase() === 'authorization') {
+    throw new ConfigError(
+      '--token-header cannot be Authorization: a token for this server is never sent to a warehouse',
+    )
+  }
+  const verify = bearer && bearerVerifier(bearer)
+
+  return async (request) => {
+    // A repeated header may be a client's own beside the proxy's, so neither counts.
+    const header = (name: string | undefined): string | undefined => {
+      const values = valuesOf(request, name)
+      return (values.length === 1 && values[0]) || undefined
+    }
+    const ownToken = /^Bearer +(\S+)$/i.exec(header('authorization') ?? '')?.[1]
+
+    let identity: Caller | undefined = fixed
+    if (verify) {
+      const claims = ownToken ? await verify(ownToken) : undefined
+      identity = claims && identityIn(claims, bearer, groupUse)
+    } else if (trustedProxy) {
+      const user = header(trustedProxy.userHeader)
+      const groups = header(trustedProxy.groupsHeader)?.split(',')
+      // Having no group is not the safe side: a group may narrow the policy.
+      const isClear = valuesOf(request, trustedProxy.groupsHeader).length <= 1
+      identity = user && isClear ? { user, groups: groups?.map((group) => group.trim()) } : undefined
+    }
+    if (!identity) return undefined
+
+    const token = header(tokenHeader)?.replace(/^Bearer +/i, '')
+    return {
+      ...identity,
+      agent: fixed.agent,
+      session: header(sessionHeader) ?? fixed.session,
+      token: verify && token === ownToken ? undefined : (token ?? identity.token),
+    }
+  }
+}
+
+function valuesOf(request: IncomingMessage, header: string | undefined): string[] {
+  return (header && request.headersDistinct[header.toLowerCase()]) || []
+}

@@ -1,0 +1,51 @@
+import type { Facts, Rejection } from '../core/facts.js'
+import { writeRejection } from './lexer/writes.js'
+
+/** Thrown inside a front end or the analysis to give up on a statement. `factsOrRejection` turns it into facts. */
+export class RejectedSql extends Error {
+  constructor(readonly rejection: Rejection) {
+    super(rejection.error)
+  }
+}
+
+export function unsupported(error: string, hint?: string): RejectedSql {
+  return new RejectedSql({ code: 'unsupported_sql', error, ...(hint && { hint }) })
+}
+
+/** `construct` is the write as SQL spells it: `DELETE`, `SELECT INTO`, `FOR UPDATE`. */
+export function notReadOnly(construct: string): RejectedSql {
+  return new RejectedSql(writeRejection(construct))
+}
+
+export function multipleStatements(count: number): RejectedSql {
+  return new RejectedSql({ code: 'multiple_statements', error: `The text holds ${count} statements.` })
+}
+
+export function noStatement(): RejectedSql {
+  return unsupported('The text holds no statement.')
+}
+
+export function rejectedFacts(rejection: Rejection): Facts {
+  return { rejection, kind: 'query', tables: [], functions: [], pathColumns: [], listings: [] }
+}
+
+/** Runs a reader's work so that whatever it throws is a rejection. */
+export async function factsOrRejection(read: () => Facts | Promise<Facts>): Promise<Facts> {
+  try {
+    return await read()
+  } catch (error) {
+    if (error instanceof RejectedSql) return rejectedFacts(error.rejection)
+    if (error instanceof RangeError)
+      return rejectedFacts({ code: 'too_large', error: 'The statement nests too deeply.' })
+    return rejectedFacts({ code: 'unsupported_sql', error: 'The statement could not be analysed.' })
+  }
+}
+
+const LONGEST_PARSER_MESSAGE = 200
+
+/** A parser quotes the text at fault, which may be all the rest of the statement. */
+export function syntaxError(engine: string, message: string): RejectedSql {
+  const [line = ''] = message.split('\n', 1)
+  const cause = line.length > LONGEST_PARSER_MESSAGE ? `${line.slice(0, LONGEST_PARSER_MESSAGE)}…` : line
+  return unsupported(`${engine} cannot parse this: ${cause}`, `Correct the syntax, and send one ${engine} query.`)
+}
