@@ -1,6 +1,7 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server'
 import type { Caller, QueryRequest } from '../core/request.js'
 import { failure, isFailure, type Result } from '../core/result.js'
+import { Semaphore } from '../core/semaphore.js'
 import type { Source } from '../guard/source.js'
 import { groupsCanRestrict } from '../policy/group-effects.js'
 import { type Guard, workingsOf } from '../tools/guard.js'
@@ -8,7 +9,6 @@ import type { Tool } from '../tools/tool.js'
 import { everyTool, toolsOf } from '../tools/toolset.js'
 import type { GroupUse } from './claims.js'
 import { listingOf } from './listing.js'
-import { CallQueue } from './queue.js'
 
 export interface ServiceOptions {
   version: string
@@ -21,7 +21,7 @@ const BUSY = failure('unavailable', 'The server is busy: its queue of calls is f
 /** The tools of one or more sources behind one queue, whatever the transport. */
 export class Service {
   readonly #tools: ReadonlyMap<string, readonly Tool[]>
-  readonly #queue: CallQueue
+  readonly #queue: Semaphore
   readonly #unanswered = new Set<Promise<Result>>()
 
   constructor(
@@ -29,7 +29,7 @@ export class Service {
     private readonly options: ServiceOptions,
   ) {
     this.#tools = new Map([...guards].map(([source, guard]) => [source, everyTool(guard)]))
-    this.#queue = new CallQueue(options.concurrency, options.queue)
+    this.#queue = new Semaphore(options.concurrency)
   }
 
   get #sources(): Source[] {
@@ -97,7 +97,8 @@ export class Service {
     signal: AbortSignal,
     work: () => Promise<Result>,
   ): Promise<Result> {
-    if (this.#queue.isFull) return this.#refuse(tool, caller, source, BUSY)
+    if (this.#queue.load >= this.options.concurrency + this.options.queue)
+      return this.#refuse(tool, caller, source, BUSY)
     const answer = this.#queue.run(signal, work)
     this.#unanswered.add(answer)
     return answer.finally(() => this.#unanswered.delete(answer))

@@ -1,5 +1,6 @@
 import type { TimeLimit } from '../../core/engine.js'
 import { EngineError } from '../../core/errors.js'
+import { Semaphore } from '../../core/semaphore.js'
 import { Child, ChildEnded } from './child.js'
 import { versionOf } from './identity.js'
 import {
@@ -11,7 +12,6 @@ import {
   type StoredData,
   type WorkerSettings,
 } from './protocol.js'
-import { Slots } from './slots.js'
 
 /** Tries in the shared worker. A quick query gets through on the second, before a runaway has grown again. */
 const SHARED_TRIES = 2
@@ -29,8 +29,8 @@ class FailedBesideOthers extends Error {}
 /** Runs calls in a shared worker, replaces the worker when it ends, and runs again the calls that it took with it. */
 export class Supervisor {
   readonly #children = new Set<Child>()
-  readonly #sharedSlots = new Slots(MAX_CALLS)
-  readonly #soloSlot = new Slots(1)
+  readonly #sharedSlots = new Semaphore(MAX_CALLS)
+  readonly #soloSlot = new Semaphore(1)
   #shared: Worker
   #isClosed = false
 
@@ -52,10 +52,12 @@ export class Supervisor {
       return attempt(worker, () => worker.child.request(operation, input, signal))
     }
     for (let failures = 0; ; ) {
+      const isShared = failures < SHARED_TRIES
       try {
-        return failures < SHARED_TRIES
-          ? await this.#sharedSlots.run(signal, () => runOn(this.#current()))
-          : await this.#soloSlot.run(signal, () => this.#alone(runOn))
+        return await (isShared ? this.#sharedSlots : this.#soloSlot).run(signal, () => {
+          signal.throwIfAborted()
+          return isShared ? runOn(this.#current()) : this.#alone(runOn)
+        })
       } catch (error) {
         if (signal.aborted) throw stopped(call, hasRun)
         if (error instanceof FailedBesideOthers) failures++

@@ -1,5 +1,6 @@
 import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
+import { Semaphore } from '../../core/semaphore.js'
 import { interruption } from '../shared/retry.js'
 import type { Session } from './session.js'
 
@@ -9,33 +10,30 @@ const IDLE_LIFETIME_MS = 60_000
 export class Pool {
   /** The most recently used is last. */
   #idle: { session: Session; since: number }[] = []
-  readonly #waiting = new Set<() => void>()
+  readonly #turns: Semaphore
   readonly #sweeper = setInterval(() => this.closeIdle(IDLE_LIFETIME_MS), IDLE_LIFETIME_MS).unref()
-  #free: number
   #isClosed = false
 
   constructor(
     size: number,
     private readonly open: (limit: TimeLimit) => Promise<Session>,
   ) {
-    this.#free = size
+    this.#turns = new Semaphore(size)
   }
 
-  async use<T>(limit: TimeLimit, work: (session: Session, isReused: boolean) => Promise<T>): Promise<T> {
-    if (this.#free > 0) this.#free--
-    else await this.#awaitTurn(limit)
-    let session: Session | undefined
-    try {
+  use<T>(limit: TimeLimit, work: (session: Session, isReused: boolean) => Promise<T>): Promise<T> {
+    return this.#turns.run(limit.signal, async () => {
       if (limit.signal.aborted) throw interruption(limit, NOT_RUN)
       if (this.#isClosed) throw new EngineError('unavailable', 'The engine is closed.', NOT_RUN)
       const reused = this.#takeIdle()
-      session = reused ?? (await this.open(limit))
-      session.connection.keepProcessAlive(true)
-      return await work(session, reused !== undefined)
-    } finally {
-      if (session) this.#putBack(session)
-      this.#passTurn()
-    }
+      const session = reused ?? (await this.open(limit))
+      try {
+        session.connection.keepProcessAlive(true)
+        return await work(session, reused !== undefined)
+      } finally {
+        this.#putBack(session)
+      }
+    })
   }
 
   closeIdle(olderThanMs = Number.NEGATIVE_INFINITY): void {
@@ -60,28 +58,5 @@ export class Pool {
     session.connection.keepProcessAlive(false)
     if (session.connection.isUsable && !this.#isClosed) this.#idle.push({ session, since: Date.now() })
     else session.connection.close()
-  }
-
-  #awaitTurn(limit: TimeLimit): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const giveUp = (): void => {
-        this.#waiting.delete(proceed)
-        reject(interruption(limit, NOT_RUN))
-      }
-      const proceed = (): void => {
-        this.#waiting.delete(proceed)
-        limit.signal.removeEventListener('abort', giveUp)
-        resolve()
-      }
-      if (limit.signal.aborted) return giveUp()
-      this.#waiting.add(proceed)
-      limit.signal.addEventListener('abort', giveUp)
-    })
-  }
-
-  #passTurn(): void {
-    const [next] = this.#waiting
-    if (next) next()
-    else this.#free++
   }
 }

@@ -1,18 +1,16 @@
-/** Lets a bounded number of calls run, and a bounded number wait in order. */
-export class CallQueue {
+/** Lets a fixed number of tasks run at once. The others wait, in order of arrival. */
+export class Semaphore {
   #running = 0
   readonly #waiting = new Set<() => void>()
 
-  constructor(
-    private readonly mostRunning: number,
-    private readonly mostWaiting: number,
-  ) {}
+  constructor(private readonly mostRunning: number) {}
 
-  get isFull(): boolean {
-    return this.#running >= this.mostRunning && this.#waiting.size >= this.mostWaiting
+  /** How many tasks are running or waiting. */
+  get load(): number {
+    return this.#running + this.#waiting.size
   }
 
-  /** A call that is aborted while it waits goes on at once, to be answered and logged as cancelled. */
+  /** Once `signal` fires, `work` starts without its turn, so it must look at the signal and end in its own way. */
   async run<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     if (this.#running < this.mostRunning || signal.aborted) this.#running++
     else await this.#turn(signal)
