@@ -21,26 +21,13 @@ const notices = {
   },
 }
 
-const SDK_SHIMS = '@modelcontextprotocol/server/_shims'
-
-/** The MCP SDK loads a JSON Schema validator that this server never calls. It gets the lighter of its two. */
-const lightValidator = {
-  name: 'light-validator',
-  resolveId: (id) => (id === SDK_SHIMS ? id : null),
-  load: (id) =>
-    id === SDK_SHIMS
-      ? `export { default as process } from 'node:process'
-         export { CfWorkerJsonSchemaValidator as DefaultJsonSchemaValidator } from '@modelcontextprotocol/server/validators/cf-worker'`
-      : null,
-}
-
 // Some MCP clients start the command anew for each call, and finding and compiling some 500 modules was most of a start.
 // So the command is bundled, as CommonJS, which loads fewer of Node's own modules. The library is not.
 await build({
   input: { queryward: 'dist/cli/bin.js' },
   platform: 'node',
   external: LEFT_OUT,
-  plugins: [lightValidator, notices],
+  plugins: [notices],
   output: {
     // Three folders deep, like the modules that find files by a relative path.
     dir: 'dist/cli/bundle',

@@ -1,5 +1,4 @@
 import { SpanStatusCode, trace } from '@opentelemetry/api'
-import { type Logger, pino, stdTimeFunctions } from 'pino'
 import type { AuditLine } from './line.js'
 import { redactText, redactValue } from './redact.js'
 import { type AuditSink, sinkFor } from './sinks.js'
@@ -20,38 +19,50 @@ export interface RedactedSubject {
   readonly redacted: AuditSubject
 }
 
-const LEVELS = { ok: 'info', allowed: 'info', blocked: 'warn', error: 'error' } as const
-const SEVERITIES: Record<string, AuditLine['severity']> = { info: 'INFO', warn: 'WARNING', error: 'ERROR' }
+const SEVERITIES = { ok: 'INFO', allowed: 'INFO', blocked: 'WARNING', error: 'ERROR' } as const
 
 export class AuditLog {
-  readonly #logger: Logger
-  #lastWrite: unknown
+  readonly #sink: AuditSink
+  #isDown = false
 
   constructor(target: string | AuditSink) {
-    const sink = sinkFor(target)
-    this.#logger = pino(
-      {
-        base: { v: 1 },
-        messageKey: 'message',
-        timestamp: stdTimeFunctions.isoTime,
-        formatters: { level: (label) => ({ severity: SEVERITIES[label] }) },
-      },
-      // pino drops what a destination returns, and the result must wait for it.
-      {
-        write: (line) => {
-          this.#lastWrite = sink.write(line)
-        },
-      },
-    )
+    this.#sink = sinkFor(target)
   }
 
-  /** Resolves once the sink has the line, and rejects if it could not take it. */
-  async write({ redacted }: RedactedSubject, outcome: AuditOutcome): Promise<void> {
+  /** From a write that failed or took too long, until the sink takes a line again. */
+  get isDown(): boolean {
+    return this.#isDown
+  }
+
+  /** Resolves once the sink has the line. It rejects if the sink does, or if `wait` gives up on it. */
+  async write(
+    { redacted }: RedactedSubject,
+    outcome: AuditOutcome,
+    wait = (writing: Promise<void>): Promise<void> => writing,
+  ): Promise<void> {
     const event: AuditLine['event'] = outcome.status === 'blocked' ? 'sql_blocked' : 'tool_call'
-    const line = { event, ...redacted, ...outcome }
-    recordSpan(line)
-    this.#logger[LEVELS[line.status]](line, '%s: %s', line.tool, line.code ?? line.status)
-    await this.#lastWrite
+    const fields = { event, ...redacted, ...outcome }
+    recordSpan(fields)
+    const message = `${fields.tool}: ${fields.code ?? fields.status}`
+    // The reader finds the start of a line that follows a torn one by these first keys.
+    const line: AuditLine = {
+      severity: SEVERITIES[fields.status],
+      time: new Date().toISOString(),
+      v: 1,
+      ...fields,
+      message,
+    }
+    try {
+      await wait(this.#append(`${JSON.stringify(line)}\n`))
+    } catch (error) {
+      this.#isDown = true
+      throw error
+    }
+  }
+
+  async #append(text: string): Promise<void> {
+    await this.#sink.write(text)
+    this.#isDown = false
   }
 }
 

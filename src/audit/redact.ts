@@ -47,6 +47,7 @@ const DEEPEST = 4
 /** A bounded copy of any value, without the fields whose names say that they hold a secret. */
 export function redactValue(value: unknown, secrets: readonly string[], depth = 0): unknown {
   if (typeof value === 'string') return redactText(value, secrets).slice(0, LONGEST_TEXT)
+  if (typeof value === 'bigint') return String(value)
   if (typeof value !== 'object' || value === null) return value
   if (depth >= DEEPEST) return '…'
   if (Array.isArray(value)) return value.slice(0, MOST_ENTRIES).map((item) => redactValue(item, secrets, depth + 1))

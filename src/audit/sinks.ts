@@ -2,7 +2,10 @@ import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readSync } f
 import { dirname } from 'node:path'
 import { Writable } from 'node:stream'
 
-/** Takes each audit line as JSON with its line end. If it throws or rejects, the call fails and returns no rows. */
+/**
+ * Takes each audit line as JSON with its line end. If it throws, rejects or outlasts the call's time limit, the call
+ * returns no rows, and no query runs until it takes a line again.
+ */
 export interface AuditSink {
   write(line: string): unknown
 }

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander'
 import { complain } from '../audit/operator-log.js'
 import { ConfigError, messageOf } from '../core/errors.js'
+import { VERSION } from '../mcp/version.js'
 import { addAudit } from './commands/audit.js'
 import { addBudget } from './commands/budget.js'
 import { addCheck } from './commands/check.js'
@@ -13,7 +14,6 @@ import { addQuery } from './commands/query.js'
 import { addServe } from './commands/serve.js'
 import { addTables } from './commands/tables.js'
 import { EXIT } from './terminal.js'
-import { VERSION } from './version.js'
 
 const program = new Command('queryward')
   .description('The guard between an LLM agent and a SQL warehouse.')

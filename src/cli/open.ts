@@ -6,8 +6,8 @@ import { ConfigFile, DEFAULT_STATE_DIR } from '../config/config-file.js'
 import { type EngineEntry, engineFrom } from '../config/engines.js'
 import { type Engine, type OpenOptions, openEngine } from '../core/engine.js'
 import { ConfigError, messageOf } from '../core/errors.js'
+import type { Guard } from '../guard/guard.js'
 import { Naming } from '../sql/naming.js'
-import type { Guard } from '../tools/guard.js'
 import { DEFAULT_CONFIG, fileOptionsOf, type SourceFlags, type StateFlags } from './flags.js'
 import { withProgress } from './terminal.js'
 
@@ -43,11 +43,11 @@ export async function openGuard(flags: SourceFlags, { isForDiagnosis = false } =
 }
 
 export function guardOf(parts: GuardParts): Promise<Guard> {
-  return assemble({ ...parts, audit: typeof parts.audit === 'string' ? explainingFaults(parts.audit) : parts.audit })
+  return assemble({ ...parts, audit: typeof parts.audit === 'string' ? tellingOperator(parts.audit) : parts.audit })
 }
 
 /** A result names no path of the host, so the operator is told on standard error. */
-function explainingFaults(log: string): AuditSink {
+function tellingOperator(log: string): AuditSink {
   const sink = sinkFor(log)
   let hasTold = false
   return {

@@ -1,5 +1,5 @@
 import { printable } from '../audit/operator-log.js'
-import type { Diagnosis } from '../guard/diagnosis.js'
+import type { Diagnosis } from '../guard/catalog/diagnosis.js'
 import { styled } from './terminal.js'
 
 const MOST_NAMES_SHOWN = 20

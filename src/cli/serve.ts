@@ -1,12 +1,10 @@
-import { complain } from '../audit/operator-log.js'
 import { ConfigError } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
-import type { HttpOptions } from '../mcp/http.js'
+import type { Guard } from '../guard/guard.js'
+import type { HttpOptions } from '../mcp/http-server.js'
 import { Service } from '../mcp/service.js'
-import type { Guard } from '../tools/guard.js'
 import { callerOf, type SourceFlags } from './flags.js'
 import { guardOf, openGuard, requireConfig } from './open.js'
-import { VERSION } from './version.js'
 
 export interface ServeFlags extends SourceFlags {
   agent?: string
@@ -54,21 +52,27 @@ const NEEDS: [Flag, Flag[]][] = [
 
 export async function serve(flags: ServeFlags): Promise<void> {
   checkUsage(flags)
-  const service = new Service(await openSources(flags), { ...flags, version: VERSION })
+  const service = new Service(await openSources(flags), flags)
   const stopped = new Promise((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve))
   const caller = { ...callerOf(flags), agent: flags.agent }
   try {
-    if (service.hasSessionBudget && !flags.session && !flags.sessionHeader) {
+    if (hasSessionBudget(service) && !flags.session && !flags.sessionHeader) {
       throw new ConfigError(
         'a budget is per session, and MCP does not say which conversation a call belongs to. ' +
           `Use a budget with "per: user" and a window, or give ${flags.http ? '--session-header' : '--session'}`,
       )
     }
-    if (flags.http) await (await import('../mcp/http.js')).serveOverHttp(service, httpOptions(flags, caller), stopped)
+    if (flags.http)
+      await (await import('../mcp/http-server.js')).serveOverHttp(service, httpOptions(flags, caller), stopped)
     else await (await import('../mcp/stdio.js')).serveOverStdio(service, caller, stopped)
   } finally {
     await service.close()
   }
+}
+
+function hasSessionBudget({ sources }: Service): boolean {
+  const budgets = sources.flatMap(({ policy }) => policy.widest).flatMap((policy) => policy.budgets)
+  return budgets.some(({ per }) => per === 'session')
 }
 
 function checkUsage(flags: ServeFlags): void {
@@ -80,15 +84,15 @@ function checkUsage(flags: ServeFlags): void {
   if (flags.concurrency < 1) throw new ConfigError('--concurrency must be at least 1')
 }
 
-async function openSources(flags: ServeFlags): Promise<Map<string, Guard>> {
-  if (flags.data || flags.source) return new Map([[flags.source ?? 'data', await openGuard(flags)]])
+async function openSources(flags: ServeFlags): Promise<Guard[]> {
+  if (flags.data || flags.source) return [await openGuard(flags)]
   const config = await requireConfig(flags)
-  const guards = new Map<string, Guard>()
+  const guards: Guard[] = []
   try {
-    for (const name of Object.keys(config.sources)) guards.set(name, await guardOf(await config.partsOf(name)))
+    for (const name of Object.keys(config.sources)) guards.push(await guardOf(await config.partsOf(name)))
     return guards
   } catch (error) {
-    await Promise.all([...guards.values()].map((guard) => guard.close()))
+    await Promise.all(guards.map((guard) => guard.close()))
     throw error
   }
 }
@@ -108,7 +112,5 @@ function httpOptions(flags: ServeFlags, fixed: Caller): HttpOptions {
       : undefined,
     tokenHeader: flags.tokenHeader,
     sessionHeader: flags.sessionHeader,
-    onListening: (url) => complain(`listening on ${url}`),
-    onFault: complain,
   }
 }

@@ -5,8 +5,10 @@ import type { AuditSink } from '../audit/sinks.js'
 import { openLedger } from '../budget/ledger.js'
 import type { LedgerOptions } from '../budget/options.js'
 import type { Engine } from '../core/engine.js'
+import { refusalResult } from '../guard/answers/refusals.js'
 import { checkAtStartUp } from '../guard/catalog/first-check.js'
-import { Pipeline } from '../guard/pipeline.js'
+import { Frame } from '../guard/frame.js'
+import { type Guard, guardOver } from '../guard/guard.js'
 import { sourceOf } from '../guard/source.js'
 import type { Locate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
@@ -14,7 +16,6 @@ import { groupWarnings } from '../policy/group-effects.js'
 import type { PolicySettings } from '../policy/options.js'
 import { checkToolsExist } from '../policy/tool-names.js'
 import { Naming } from '../sql/naming.js'
-import { type Guard, guardOver } from '../tools/guard.js'
 
 /** Where the audit lines and the ledger go. */
 export interface State {
@@ -57,11 +58,14 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
       ledger: openLedger(ledger),
       audit: new AuditLog(audit),
     })
-    const pipeline = new Pipeline(source)
     const semantic = measures
-      ? await (await import('../tools/semantic-tools.js')).loadSemanticTools(pipeline, measures)
+      ? await (await import('../tools/semantic-tools.js')).loadSemanticTools(
+          measures,
+          source,
+          (reason, own) => refusalResult(reason, { policy: own, naming }).error,
+        )
       : undefined
-    const guard = guardOver({ pipeline, semantic })
+    const guard = guardOver({ frame: new Frame(source), semantic })
     checkToolsExist(policy, semantic?.offered().map(({ name }) => name) ?? [], locate)
     for (const { path, message } of groupWarnings(parts.policy, policy, naming))
       complain(`${locate(path)}: warning: ${message}`)

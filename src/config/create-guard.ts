@@ -2,9 +2,9 @@ import * as z from 'zod'
 import type { AuditSink } from '../audit/sinks.js'
 import { type LedgerOptions, ledgerOptions } from '../budget/options.js'
 import { type EngineSpec, isEngineSpec, openEngine } from '../core/engine.js'
+import type { Guard } from '../guard/guard.js'
 import { strict, validate } from '../options/validate.js'
 import { type PolicyOptions, policyOptions } from '../policy/options.js'
-import type { Guard } from '../tools/guard.js'
 import { assemble, type State, stateIn } from './assemble.js'
 
 export interface GuardOptions {

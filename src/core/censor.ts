@@ -16,3 +16,8 @@ export function censorFor(denials: readonly Pick<DeniedValues, 'values'>[]): (te
   const pattern = new RegExp(`(?<![\\p{L}\\p{N}])(?:${choices.join('|')})(?![\\p{L}\\p{N}])`, 'giu')
   return (text) => text.replace(pattern, '[hidden]')
 }
+
+export function mentionsAny(denials: readonly Pick<DeniedValues, 'values'>[]): (text: string) => boolean {
+  const censor = censorFor(denials)
+  return (text) => censor(text) !== text
+}

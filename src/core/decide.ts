@@ -1,5 +1,5 @@
 import type { UserFunctions } from './engine.js'
-import type { Facts, FunctionUse, QualifiedColumn, Rejection, TableUse } from './facts.js'
+import type { Facts, FunctionUse, QualifiedColumn, TableUse } from './facts.js'
 import { foldAscii, type Name, type Namespace, nameKey, type ResolvedName, sameName } from './names.js'
 import {
   accessTo,
@@ -8,32 +8,13 @@ import {
   type DeniedValues,
   denialsOn,
   deniesColumn,
+  grantOf,
   isPattern,
   namesTable,
   ruleFor,
 } from './policy.js'
 import type { Estimate } from './result.js'
-
-/** Why a statement may not run. The guard puts it into words. `rule` is the entry of the policy that decided, if any. */
-export type Reason = { rule?: string } & (
-  | { kind: 'rejected'; rejection: Rejection }
-  | { kind: 'table'; table: ResolvedName }
-  | { kind: 'listing' }
-  | { kind: 'function'; name: Name }
-  | { kind: 'column'; table: Name; column: string }
-  | { kind: 'unknown column'; table: Name; column: string }
-  | { kind: 'wide use'; table: Name; construct: string }
-  | { kind: 'partitioned plan'; table: Name }
-  | { kind: 'storage path'; column: string }
-  | { kind: 'values'; table: Name }
-  | { kind: 'view'; view: Name; cause: Reason['kind'] }
-  | { kind: 'unfit denial' }
-  | { kind: 'reported write'; statement: string }
-  | { kind: 'reported table' }
-  | { kind: 'reported routine' }
-  | { kind: 'incomplete report' }
-  | { kind: 'scan'; bytes: number; limit: number }
-)
+import { ALLOWED, type Refusal, refuse, type Verdict } from './verdict.js'
 
 export interface KnownTable {
   /** Case-folded as the dialect compares columns. */
@@ -52,35 +33,40 @@ export interface Circumstances {
   catalog?: 'pending' | ((table: Name) => KnownTable | undefined)
   /** The tables that the statement's listings would show. */
   listed?: readonly ResolvedName[]
-  /** The source of a compiled measure, and the denials whose rows its SQL leaves out. */
+  /** The table of a compiled measure, and the denials whose rows its SQL leaves out. */
   filtered?: { table: Name; denials: readonly DeniedValues[] }
 }
 
-/** The reason to refuse a statement whose code wins, or `undefined`. */
-export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances): Reason | undefined {
-  if (facts.rejection) return { kind: 'rejected', rejection: facts.rejection }
+/** Of several reasons to refuse, it gives the one whose code wins. */
+export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances): Verdict {
+  if (facts.rejection) return refuse({ kind: 'rejected', rejection: facts.rejection }, null)
 
   const hidden = facts.tables.find(({ name }) => !accessTo(policy, name))
   if (hidden) return hiddenTable(policy, hidden.name)
   const unlisted = (known.listed ?? facts.listings).find((name) => !accessTo(policy, name))
-  if (unlisted) return { kind: 'listing', rule: hiddenTable(policy, unlisted).rule }
+  if (unlisted) return refuse({ kind: 'listing' }, hiddenTable(policy, unlisted).rule)
 
   const call = facts.functions.find((use) => needsPermit(use, known) && !permits(policy, use.name, known.namespace))
-  if (call) return { kind: 'function', name: call.name, rule: ruleFor(policy, 'functions') }
+  if (call) return refuse({ kind: 'function', name: call.name }, ruleFor(policy, 'functions'))
 
   for (const use of facts.tables) {
-    const reason = deniedColumnUse(denialsOn(policy.denyColumns, use.name.parts), use, facts.kind, known)
-    if (reason) return reason
+    const refusal = deniedColumnUse(denialsOn(policy.denyColumns, use.name.parts), use, facts.kind, known)
+    if (refusal) return refusal
   }
   const path = facts.pathColumns.find((key) => !facts.tables.every(({ name }) => hasColumn(known, name.parts, key)))
-  if (path !== undefined) return { kind: 'storage path', column: path }
-  return facts.kind === 'description' ? undefined : deniedValueUse(policy, facts.tables, known.filtered)
+  if (path !== undefined) return refuse({ kind: 'storage path', column: path }, null)
+  const exposed = facts.kind === 'description' ? undefined : deniedValueUse(policy, facts.tables, known.filtered)
+  if (exposed) return exposed
+
+  // The base's grant is named only where no table needed another.
+  const origins = facts.tables.flatMap(({ name }) => grantOf(policy, name)?.origin ?? [])
+  return { outcome: 'allowed', rule: (origins.find(({ path }) => path[0] !== 'tables') ?? origins[0])?.rule }
 }
 
 /** For a table that the policy does not admit. */
-export function hiddenTable(policy: CallerPolicy, table: ResolvedName): Reason {
+export function hiddenTable(policy: CallerPolicy, table: ResolvedName): Refusal {
   const [denial] = denialsOn(policy.denyTables, table.parts)
-  return { kind: 'table', table, rule: denial?.origin.rule ?? ruleFor(policy, 'tables') }
+  return refuse({ kind: 'table', table }, denial?.origin.rule ?? ruleFor(policy, 'tables'))
 }
 
 function needsPermit({ name, kind }: FunctionUse, { userFunctions }: Circumstances): boolean {
@@ -120,11 +106,11 @@ function deniedColumnUse(
   use: TableUse,
   kind: Facts['kind'],
   known: Circumstances,
-): Reason | undefined {
+): Refusal | undefined {
   const table = use.name.parts
   for (const denial of denials) {
     const column = use.columns.find((used) => deniesColumn([denial], used))
-    if (column !== undefined) return { kind: 'column', table, column, rule: denial.origin.rule }
+    if (column !== undefined) return refuse({ kind: 'column', table, column }, denial.origin.rule)
   }
 
   const { catalog } = known
@@ -138,31 +124,31 @@ function deniedColumnUse(
 
   for (const { construct, except } of use.wideUses) {
     const reached = applying.find(({ column }) => !except.some((leftOut) => foldAscii(leftOut) === foldAscii(column)))
-    if (reached) return { kind: 'wide use', table, construct, rule: reached.origin.rule }
+    if (reached) return refuse({ kind: 'wide use', table, construct }, reached.origin.rule)
   }
   const unknown =
     use.systemColumns.find((key) => !hasColumn(known, table, key)) ??
     use.qualifiedColumns.find((column) => definition && !isRealColumn(column, known))?.key
-  if (unknown !== undefined) return { kind: 'unknown column', table, column: unknown, rule }
+  if (unknown !== undefined) return refuse({ kind: 'unknown column', table, column: unknown }, rule)
 
   // A plan names the partitions that it reads and counts their rows, which tells the values of the key.
   const key =
     kind === 'plan' && applying.find((denial) => definition?.partitionKey.some((one) => deniesColumn([denial], one)))
-  return key ? { kind: 'partitioned plan', table, rule: key.origin.rule } : undefined
+  return key ? refuse({ kind: 'partitioned plan', table }, key.origin.rule) : undefined
 }
 
 function deniedValueUse(
   policy: CallerPolicy,
   tables: readonly TableUse[],
   filtered: Circumstances['filtered'],
-): Reason | undefined {
-  // A measure filters one reference to its source. A second, in a subquery, would see every row.
-  const source = filtered && tables.find(({ name }) => sameName(name.parts, filtered.table))
+): Refusal | undefined {
+  // A measure filters one reference to its table. A second, in a subquery, would see every row.
+  const filteredUse = filtered && tables.find(({ name }) => sameName(name.parts, filtered.table))
   for (const use of tables) {
     const exposed = denialsOn(policy.denyValues, use.name.parts).find(
-      ({ origin }) => use !== source || !filtered?.denials.some((denial) => denial.origin === origin),
+      ({ origin }) => use !== filteredUse || !filtered?.denials.some((denial) => denial.origin === origin),
     )
-    if (exposed) return { kind: 'values', table: use.name.parts, rule: exposed.origin.rule }
+    if (exposed) return refuse({ kind: 'values', table: use.name.parts }, exposed.origin.rule)
   }
   return undefined
 }
@@ -185,23 +171,23 @@ export function decideReport(
   report: Report,
   explained: readonly Explanation[],
   namespace: Namespace,
-): Reason | undefined {
-  if (report.write !== undefined) return { kind: 'reported write', statement: report.write }
-  if (report.incomplete) return { kind: 'incomplete report' }
+): Verdict {
+  if (report.write !== undefined) return refuse({ kind: 'reported write', statement: report.write }, null)
+  if (report.incomplete) return refuse({ kind: 'incomplete report' }, null)
 
   const isKnownTable = (table: ResolvedName): boolean =>
     accessTo(policy, table) !== undefined ||
     explained.some(({ tables }) => tables.some(({ parts }) => sameName(parts, table.parts)))
   const hidden = report.tables.find((table) => !isKnownTable(table))
-  if (hidden) return { kind: 'reported table', rule: hiddenTable(policy, hidden).rule }
+  if (hidden) return refuse({ kind: 'reported table' }, hiddenTable(policy, hidden).rule)
 
   const isKnownRoutine = (routine: Name): boolean =>
     permits(policy, routine, namespace) ||
     explained.some(({ routines }) => routines.some((name) => sameName(name, routine)))
-  if (!report.routines.every(isKnownRoutine)) return { kind: 'reported routine', rule: ruleFor(policy, 'functions') }
+  if (!report.routines.every(isKnownRoutine)) return refuse({ kind: 'reported routine' }, ruleFor(policy, 'functions'))
 
   const bytes = report.estimate.bytes ?? report.leastBytes ?? null
   const limit = policy.limits.scanBytes
-  if (bytes === null || limit === undefined || bytes <= limit) return undefined
-  return { kind: 'scan', bytes, limit, rule: ruleFor(policy, 'limits.scan') }
+  if (bytes === null || limit === undefined || bytes <= limit) return ALLOWED
+  return refuse({ kind: 'scan', bytes, limit }, ruleFor(policy, 'limits.scan'))
 }

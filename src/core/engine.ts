@@ -54,6 +54,8 @@ export interface DryRun {
   billableBytes?: number
   /** A lower bound, where the estimate is unknown. */
   leastBytes?: number
+  /** As in an `Execution`. */
+  engineMs?: number
 }
 
 export type Reads = Pick<DryRun, 'tables' | 'routines'>

@@ -63,3 +63,15 @@ export interface Facts {
   /** Schemas whose table names the statement lists (SHOW TABLES), each as the resolved name `<schema>.*`. */
   listings: readonly ResolvedName[]
 }
+
+export const NO_FACTS: Facts = { kind: 'query', tables: [], functions: [], pathColumns: [], listings: [] }
+
+/** For a call that concerns one table and reads none of its rows. */
+export function factsAbout(name: ResolvedName, wideUses: readonly WideUse[] = []): Facts {
+  const use = { name, columns: [], qualifiedColumns: [], systemColumns: [], wideUses }
+  return { ...NO_FACTS, kind: 'description', tables: [use] }
+}
+
+export function tablesNamed({ tables }: Facts = NO_FACTS): Name[] {
+  return tables.filter(({ name }) => name.kind !== 'dynamic').map(({ name }) => name.parts)
+}

@@ -41,6 +41,10 @@ export function foldWidely(text: string): string {
   return (NOT_ASCII.test(text) ? text.replaceAll('İ', 'i').toUpperCase() : text).toLowerCase()
 }
 
+export function wordsIn(text: string): Set<string> {
+  return new Set(foldWidely(text).match(/[\p{L}\p{N}_]+/gu))
+}
+
 /** A column's name in lower case, with `_` between its words however they were told apart. */
 export function snakeCase(name: string): string {
   return name

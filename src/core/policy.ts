@@ -97,6 +97,10 @@ export function offersTool({ tools }: CallerPolicy, tool: string): boolean {
   return tools?.some(({ name }) => name === tool) ?? true
 }
 
+export function limitsScan({ limits, budgets }: CallerPolicy): boolean {
+  return limits.scanBytes !== undefined || budgets.some(({ limit }) => limit.scanBytes !== undefined)
+}
+
 /** How the policy admits a table, if it does. Only a view that is admitted `exact`ly is trusted. */
 export function accessTo(policy: CallerPolicy, table: ResolvedName): 'exact' | 'wildcard' | undefined {
   const grant = denialsOn(policy.denyTables, table.parts).length === 0 ? grantOf(policy, table) : undefined

@@ -41,6 +41,8 @@ export interface Estimate {
   accuracy: 'exact' | 'upper_bound' | 'rough' | 'unknown'
 }
 
+export const UNKNOWN_ESTIMATE: Estimate = { bytes: null, accuracy: 'unknown' }
+
 /** What remains of one budget. Only the amounts that the budget limits are present. */
 export interface BudgetLeft {
   per: 'session' | 'user' | 'source'

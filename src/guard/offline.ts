@@ -1,14 +1,16 @@
 import { decide } from '../core/decide.js'
+import { NO_FACTS } from '../core/facts.js'
 import type { Dialect } from '../core/names.js'
 import type { QueryRequest } from '../core/request.js'
-import type { CheckResult } from '../core/result.js'
+import { type CheckResult, UNKNOWN_ESTIMATE } from '../core/result.js'
+import { refusalIn } from '../core/verdict.js'
 import { validate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
 import { type PolicyOptions, policyOptions } from '../policy/options.js'
 import { Naming } from '../sql/naming.js'
-import { withoutSecrets } from './calls.js'
-import { refusal } from './refusals.js'
-import { readStatement } from './statement.js'
+import { TextFilter } from './answers/filter.js'
+import { refusalResult } from './answers/refusals.js'
+import { readStatement } from './steps/inspect.js'
 
 /** Decides from the text alone: no engine, no state, and names compared as they are written. */
 export async function offlineChecker(
@@ -22,12 +24,11 @@ export async function offlineChecker(
   ).forGroups()
   const reader = await naming.loadReader()
   return async (request) => {
-    const statement = readStatement(request)
-    if ('status' in statement) return statement
-    const facts = await reader.inspect(statement.sql, naming.namespace)
-    const reason = decide(policy, facts, { namespace: naming.namespace })
-    if (reason) return withoutSecrets(refusal(reason, { policy, naming }), [])
+    const read = readStatement(request)
+    const facts = read.outcome === 'allowed' ? await reader.inspect(read.statement.sql, naming.namespace) : NO_FACTS
+    const verdict = refusalIn(read) ?? decide(policy, facts, { namespace: naming.namespace })
+    if (verdict.outcome === 'refused') return new TextFilter(policy).failure(refusalResult(verdict, { policy, naming }))
     const tables = [...new Set(facts.tables.map(({ name }) => naming.display(name.parts)))]
-    return { status: 'allowed', tables, estimate: { bytes: null, accuracy: 'unknown' } }
+    return { status: 'allowed', tables, estimate: { ...UNKNOWN_ESTIMATE } }
   }
 }

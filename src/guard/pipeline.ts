@@ -1,178 +1,114 @@
-import type { Demand, Reservation, Spender } from '../core/budget.js'
-import type { Circumstances } from '../core/decide.js'
-import type { Execution, Statement } from '../core/engine.js'
-import { EngineError, NOT_RUN } from '../core/errors.js'
-import type { Facts } from '../core/facts.js'
-import { ruleFor } from '../core/policy.js'
-import type { QueryRequest } from '../core/request.js'
-import { type CheckResult, type Failure, isFailure, type OkResult, type Usage } from '../core/result.js'
-import type { Call } from './call.js'
-import { Calls } from './calls.js'
-import { dryRun, type Forecast, needsDryRun } from './dry-run.js'
-import { identify, missingSpender } from './identify.js'
-import { judgeStatement } from './judge.js'
-import { censorDescription, maskerFor } from './masking.js'
-import { refuse } from './refusals.js'
-import { respond } from './response.js'
+import type { CallerPolicy } from '../core/policy.js'
+import type { Caller } from '../core/request.js'
+import { ALLOWED, type Refusal } from '../core/verdict.js'
+import type { Task } from '../tools/task.js'
+import type { Answer } from './answers/answer.js'
+import { Call } from './call.js'
+import type { CallRecord } from './call-record.js'
+import { allowedTables, describeTable } from './catalog/tables.js'
+import type { Deadline } from './deadline.js'
+import type { Notes, Outcome, Survey } from './outcome.js'
 import type { Source } from './source.js'
-import { readStatement } from './statement.js'
-import { withNearestNames } from './suggestions.js'
+import { authorizeByCatalog, authorizeByText, authorizeTool, requireAuditLog } from './steps/authorize.js'
+import { previewBudgets, reserve } from './steps/budgets.js'
+import { dryRun } from './steps/dry-run.js'
+import { execute } from './steps/execute.js'
+import { askHost, identify, readCaller } from './steps/identify.js'
+import { inspect } from './steps/inspect.js'
 
-interface Cleared {
-  status: 'cleared'
-  statement: Statement
-  facts: Facts
-  forecast: Forecast
+/** For `doctor` and `init`, which read the catalog for the operator. */
+export interface SurveyTask {
+  kind: 'survey'
+  read(call: Call): Promise<Survey>
 }
 
-export interface QueryOptions<Extra> {
-  filtered?: Circumstances['filtered']
-  /** More fields for an ok result. */
-  extra?: Extra
+type Planned = Task | SurveyTask | Refusal
+
+/** One use of a tool, a method of the guard or a callback. */
+export interface Invocation {
+  /** The tool's name for the audit line. */
+  name: string
+  /** The tool that the caller's policy must offer, by its usual name, or `null` for none. */
+  needs: string | null
+  /** From the host, never from the model. A function that throws refuses the call. */
+  caller: Caller | undefined | (() => Caller | Promise<Caller>)
+  /** Whom the audit line names if that function does not answer. */
+  unverified?: Caller
+  signal?: AbortSignal
+  /** Says what the call is to do. A refusal here is for a request that makes no sense, whoever sends it. */
+  plan(policy: CallerPolicy): Planned | Promise<Planned>
+  /** Sees the answer before it is logged. If it throws, the call fails. */
+  observe?(answer: Answer, notes: Notes): void
 }
 
-const NO_FORECAST: Forecast = { estimate: { bytes: null, accuracy: 'unknown' }, scanBytes: undefined }
+/** The request pipeline: every step of every call, in order. The first step that does not allow the call ends it. */
+export async function runPipeline(
+  source: Source,
+  invocation: Invocation,
+  deadline: Deadline,
+  record: CallRecord,
+): Promise<Outcome> {
+  deadline.follow(invocation.signal)
 
-/**
- * The request pipeline: inspect, identify, decide, dry run, reserve, execute, settle.
- * Each method is the work of `calls.run`, which supplies the `Call`, catches what is thrown and writes the audit line.
- */
-export class Pipeline {
-  readonly calls: Calls
+  // 1. Who is calling, and may they use this tool?
+  const given = invocation.caller
+  const who = record.add(typeof given === 'function' ? await askHost(given, deadline) : readCaller(given))
+  if (who.outcome !== 'allowed') return who
+  deadline.signal.throwIfAborted()
+  const { policy } = record
+  deadline.shorten(policy.limits.timeoutMs)
+  const tool = record.add(authorizeTool(policy, invocation.needs))
+  if (tool.outcome !== 'allowed') return tool
 
-  constructor(readonly source: Source) {
-    this.calls = new Calls(source)
+  // 2. What do they want? Two tasks need no engine, and so no credential.
+  const planned = invocation.plan(policy)
+  // No needless `await` comes before the request is read, because a program may reuse that object for its next call.
+  const task = planned instanceof Promise ? await planned : planned
+  if ('outcome' in task) return record.add(task)
+  if (task.kind === 'list measures') return { outcome: 'measures', views: task.views }
+  if (task.kind === 'log') {
+    const ended: Outcome = task.error ? { outcome: 'failed', error: task.error } : ALLOWED
+    return record.add({ ...ended, notes: { arguments: task.arguments } })
   }
+  const read = record.add(await inspect(source, task))
+  if (read.outcome !== 'allowed') return read
 
-  async query<Extra extends object>(
-    call: Call,
-    request: QueryRequest,
-    { filtered, extra = {} as Extra }: QueryOptions<Extra> = {},
-  ): Promise<(OkResult & Extra) | Failure> {
-    const cleared = await this.#clear(call, request, 'if needed', filtered)
-    if (isFailure(cleared)) return cleared
-    const reservation = await this.#reserve(call, cleared.forecast)
-    if (reservation && isFailure(reservation)) return reservation
+  // 3. The credential that the engine needs.
+  const identity = record.add(await identify(source, who.caller, deadline, task.kind === 'statement' ? policy : null))
+  if (identity.outcome !== 'allowed') return identity
+  const call = new Call(source, record.id, who.caller, deadline, identity.token)
 
-    const { execution, usage } = await this.#executeAndSettle(call, cleared, reservation)
-    if (cleared.facts.kind !== 'query') {
-      const mask = cleared.facts.kind === 'plan' ? maskerFor(call) : censorDescription(call)
-      execution.rows = execution.rows.map((row) => row.map((cell) => (typeof cell === 'string' ? mask(cell) : cell)))
-    }
-    return respond(execution, usage, call.policy.limits, extra)
+  // 4. The text alone decides first, so that the engine hears of no statement that names something hidden.
+  const byText = record.add(read.refusal ?? authorizeByText(call, read))
+  if (byText.outcome !== 'allowed') return byText
+  const logging = record.add(requireAuditLog(source))
+  if (logging.outcome !== 'allowed') return logging
+
+  // 5. The catalog decides again: real columns, partitions, views and shadowed functions.
+  const byCatalog = record.add(await authorizeByCatalog(call, read))
+  if (byCatalog.outcome !== 'allowed') return byCatalog
+  if (task.kind === 'survey') return { outcome: 'survey', survey: await task.read(call) }
+  if (task.kind === 'list tables') return { outcome: 'tables', tables: await allowedTables(call) }
+  if (read.table) return record.add(await describeTable(call, read.table))
+  if (task.kind !== 'statement' || !read.statement) return ALLOWED
+
+  // 6. The dry run, where one is needed and the budgets are not spent. The engine's own word decides a third time.
+  const { statement, facts } = read
+  const forecast = record.add(await dryRun(call, statement, facts, { ...byCatalog, isRequired: task.mode !== 'run' }))
+  if (forecast.outcome !== 'allowed') return forecast
+  if (task.mode === 'check') return record.add(await previewBudgets(call, forecast))
+
+  // 7. Reserve from every budget, run within the reservation, and settle.
+  const reserved = record.add(await reserve(call, forecast))
+  if (reserved.outcome !== 'allowed') return reserved
+  if (task.mode === 'admit') {
+    // Another tool runs the statement, so its estimate stays charged and its time is never known.
+    await reserved.reservation?.settle({ timeMs: 0 })
+    return { outcome: 'allowed', estimate: forecast.estimate }
   }
-
-  /** Decides and dry-runs. Runs and charges nothing. */
-  async check(call: Call, request: QueryRequest): Promise<CheckResult> {
-    const cleared = await this.#clear(call, request, 'always')
-    if (isFailure(cleared)) return cleared
-    const { budgets } = call.policy
-    const demand = demandOf(call, cleared.forecast)
-    const exhausted =
-      budgets.length > 0 ? await this.source.ledger.preview(budgets, spenderOf(call), demand) : undefined
-    if (exhausted) call.rule = ruleFor(call.policy, 'budgets')
-    return exhausted ?? { status: 'allowed', tables: call.tableNames(), estimate: cleared.forecast.estimate }
-  }
-
-  /** For a statement that another tool will run: decides, dry-runs and charges the estimate. Its time is not known. */
-  async admit(call: Call, request: QueryRequest): Promise<CheckResult> {
-    const cleared = await this.#clear(call, request, 'always')
-    if (isFailure(cleared)) return cleared
-    const reservation = await this.#reserve(call, cleared.forecast)
-    if (reservation && isFailure(reservation)) return reservation
-    call.chargedBytes = reservation?.granted.scanBytes ?? cleared.forecast.scanBytes ?? 0
-    await reservation?.settle({ timeMs: 0 })
-    return { status: 'allowed', tables: call.tableNames(), estimate: cleared.forecast.estimate }
-  }
-
-  async #clear(
-    call: Call,
-    request: QueryRequest,
-    dryRunning: 'always' | 'if needed',
-    filtered?: Circumstances['filtered'],
-  ): Promise<Cleared | Failure> {
-    const { reader, engine } = this.source
-    const statement = readStatement(request)
-    if ('status' in statement) return statement
-    call.sql = statement.sql
-
-    // Inspected first, because `too_large` wins over `not_authorized` and the audit line wants the tables.
-    const facts = await reader.inspect(statement.sql, engine.namespace)
-    call.facts = facts
-    call.tables = facts.tables.filter(({ name }) => name.kind !== 'dynamic').map(({ name }) => name.parts)
-    const stranger =
-      facts.rejection?.code === 'too_large' ? undefined : (missingSpender(call) ?? (await identify(call)))
-    if (stranger) return stranger
-
-    const reason = await judgeStatement(call, facts, filtered)
-    if (reason) return refuse(call, reason)
-
-    if (dryRunning === 'if needed' && !needsDryRun(call, facts))
-      return { status: 'cleared', statement, facts, forecast: NO_FORECAST }
-    const forecast = await dryRun(call, statement, facts).catch(async (error: unknown) => {
-      throw await withNearestNames(call, facts, error)
-    })
-    return 'kind' in forecast ? refuse(call, forecast) : { status: 'cleared', statement, facts, forecast }
-  }
-
-  async #reserve(call: Call, forecast: Forecast): Promise<Reservation | Failure | undefined> {
-    const { budgets } = call.policy
-    if (budgets.length === 0) return undefined
-    const demand = demandOf(call, forecast)
-    const reservation = await this.source.ledger.reserve(budgets, spenderOf(call), demand, call.signal)
-    if (isFailure(reservation)) {
-      call.rule = ruleFor(call.policy, 'budgets')
-      return call.stoppedWith ?? reservation
-    }
-    if (reservation.granted.timeMs < demand.timeMs)
-      call.limitTime(reservation.granted.timeMs, 'what the time budget had left')
-    return reservation
-  }
-
-  async #executeAndSettle(
-    call: Call,
-    { statement, facts, forecast }: Cleared,
-    reservation: Reservation | undefined,
-  ): Promise<{ execution: Execution; usage: Usage }> {
-    const { rows, responseBytes, scanBytes: cap } = call.policy.limits
-    const scanBytes = Math.min(reservation?.granted.scanBytes ?? Infinity, cap ?? Infinity)
-    const limits = { rows, responseBytes, scanBytes: Number.isFinite(scanBytes) ? scanBytes : undefined }
-    const startedAt = performance.now()
-    const charge = (billedBytes: number | undefined): void => {
-      call.billedBytes = billedBytes
-      call.chargedBytes = billedBytes ?? reservation?.granted.scanBytes ?? forecast.scanBytes ?? 0
-    }
-    try {
-      if (call.signal.aborted) throw new EngineError('cancelled', 'The call was stopped.', NOT_RUN)
-      charge(undefined)
-      const running = this.source.engine.execute(statement, limits, call)
-      call.prepareAudit()
-      const execution = await running
-      const { billedBytes, engineMs = performance.now() - startedAt } = execution
-      charge(billedBytes)
-      const budgets = await reservation?.settle({ scanBytes: billedBytes, timeMs: engineMs })
-      return { execution, usage: withoutUndefined({ estimatedBytes: call.estimatedBytes, billedBytes, budgets }) }
-    } catch (error) {
-      const { outcome = 'unknown', billedBytes } = error instanceof EngineError ? error.detail : {}
-      const timeMs = outcome === 'unknown' ? undefined : performance.now() - startedAt
-      if (outcome === 'not_run') call.chargedBytes = 0
-      else charge(billedBytes)
-      await reservation?.settle(
-        outcome === 'not_run' ? { scanBytes: 0, timeMs: 0, queries: 0 } : { scanBytes: billedBytes, timeMs },
-      )
-      throw await withNearestNames(call, facts, error)
-    }
-  }
-}
-
-function spenderOf({ source, caller }: Call): Spender {
-  return { source: source.name, user: caller.user, session: caller.session }
-}
-
-function demandOf(call: Call, { scanBytes }: Forecast): Demand {
-  return { scanBytes, timeMs: Math.max(1, call.deadline - Date.now()) }
-}
-
-function withoutUndefined(usage: Usage): Usage {
-  return Object.fromEntries(Object.entries(usage).filter(([, value]) => value !== undefined))
+  const running = execute(call, statement, facts, reserved)
+  // Redacting the audit line now overlaps the engine's work.
+  record.subject()
+  const ran = record.add(await running)
+  return ran.outcome === 'allowed' ? { ...ran, outcome: 'rows' } : ran
 }

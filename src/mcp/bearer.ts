@@ -36,15 +36,15 @@ export function bearerVerifier({ issuer, audience, jwksUrl }: BearerOptions): Be
       })
       return payload
     } catch (error) {
-      if (isTokensFault(error)) return undefined
+      if (isBadToken(error)) return undefined
       throw error
     }
   }
 }
 
-function isTokensFault(error: unknown): boolean {
-  const issuersFaults: string[] = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code]
-  return error instanceof errors.JOSEError && !issuersFaults.includes(error.code)
+function isBadToken(error: unknown): boolean {
+  const issuerErrors: string[] = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code]
+  return error instanceof errors.JOSEError && !issuerErrors.includes(error.code)
 }
 
 /** By OpenID Connect discovery, then by RFC 8414. */

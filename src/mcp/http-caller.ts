@@ -1,4 +1,3 @@
-import type { IncomingMessage } from 'node:http'
 import { ConfigError } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
 import { type BearerOptions, bearerVerifier } from './bearer.js'
@@ -15,8 +14,11 @@ export interface CallerOptions {
   sessionHeader?: string
 }
 
+/** Each header with all its values. A `Request` joins them, which would hide that one was repeated. */
+export type HeaderValues = NodeJS.Dict<string[]>
+
 /** Who sent a request, or `undefined` if it is not authenticated. It rejects when that cannot be told now. */
-export type CallerReader = (request: IncomingMessage) => Promise<Caller | undefined>
+export type CallerReader = (headers: HeaderValues) => Promise<Caller | undefined>
 
 export function callerReader(options: CallerOptions, groupUse: GroupUse): CallerReader {
   const { fixed, bearer, trustedProxy, tokenHeader, sessionHeader } = options
@@ -27,10 +29,10 @@ export function callerReader(options: CallerOptions, groupUse: GroupUse): Caller
   }
   const verify = bearer && bearerVerifier(bearer)
 
-  return async (request) => {
+  return async (headers) => {
     // A repeated header may be a client's own beside the proxy's, so neither counts.
     const header = (name: string | undefined): string | undefined => {
-      const values = valuesOf(request, name)
+      const values = valuesOf(headers, name)
       return (values.length === 1 && values[0]) || undefined
     }
     const ownToken = /^Bearer +(\S+)$/i.exec(header('authorization') ?? '')?.[1]
@@ -43,7 +45,7 @@ export function callerReader(options: CallerOptions, groupUse: GroupUse): Caller
       const user = header(trustedProxy.userHeader)
       const groups = header(trustedProxy.groupsHeader)?.split(',')
       // Having no group is not the safe side: a group may narrow the policy.
-      const isClear = valuesOf(request, trustedProxy.groupsHeader).length <= 1
+      const isClear = valuesOf(headers, trustedProxy.groupsHeader).length <= 1
       identity = user && isClear ? { user, groups: groups?.map((group) => group.trim()) } : undefined
     }
     if (!identity) return undefined
@@ -58,6 +60,6 @@ export function callerReader(options: CallerOptions, groupUse: GroupUse): Caller
   }
 }
 
-function valuesOf(request: IncomingMessage, header: string | undefined): string[] {
-  return (header && request.headersDistinct[header.toLowerCase()]) || []
+function valuesOf(headers: HeaderValues, header: string | undefined): string[] {
+  return (header && headers[header.toLowerCase()]) || []
 }

@@ -9,19 +9,10 @@ import { LineSplitter, parseJson } from '../core/json-lines.js'
 
 const LONGEST_MESSAGE = 32_000_000
 
-export function isRequestId(id: unknown): id is string | number {
-  return typeof id === 'string' || Number.isSafeInteger(id)
-}
-
-/**
- * MCP's stdio transport. Unlike the SDK's, it shows a message before validating it, answers a malformed one, and tells
- * when the client left.
- */
+/** MCP's stdio transport. Unlike the SDK's, it answers a malformed message, and tells when the client has left. */
 export class LineTransport implements Transport {
   onmessage?: Transport['onmessage']
   onclose?: Transport['onclose']
-  /** Returns true to keep a message from the SDK. */
-  intercept?: (message: unknown) => boolean
 
   readonly clientLeft = new Promise<unknown>((resolve) => {
     process.stdin.once('end', resolve).once('error', resolve)
@@ -37,9 +28,8 @@ export class LineTransport implements Transport {
 
   #receive(line: string): void {
     const message = parseJson(line)
-    if (!line || this.intercept?.(message)) return
     if (isSpecType.JSONRPCMessage(message)) this.onmessage?.(message)
-    else this.#refuse(message)
+    else if (line) this.#refuse(message)
   }
 
   #refuse(message: unknown): void {
@@ -50,7 +40,7 @@ export class LineTransport implements Transport {
       message === undefined
         ? { code: PARSE_ERROR, message: 'Send one whole JSON message a line, of at most 32 MB.' }
         : { code: INVALID_REQUEST, message: 'That is not one JSON-RPC 2.0 request or notification.' }
-    void this.send({ jsonrpc: '2.0', id: isRequestId(id) ? id : null, error } as JSONRPCMessage)
+    void this.send({ jsonrpc: '2.0', id: isSpecType.RequestId(id) ? id : null, error } as JSONRPCMessage)
   }
 
   async send(message: JSONRPCMessage): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/server'
-import { jsonSchemaOf, type Tool } from '../tools/tool.js'
+import type { Tool } from '../guard/toolset.js'
 
 const ANNOTATIONS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false }
 
@@ -12,7 +12,7 @@ export function listingOf(toolsBySource: ReadonlyMap<string, readonly Tool[]>): 
     )
     const [first] = offers as [Offer]
     const shape =
-      toolsBySource.size > 1 ? merged(offers) : { description: first.description, inputSchema: jsonSchemaOf(first) }
+      toolsBySource.size > 1 ? merged(offers) : { description: first.description, inputSchema: first.inputSchema }
     return { name, ...shape, annotations: ANNOTATIONS } as McpTool
   })
 }
@@ -23,7 +23,7 @@ function merged(offers: Offer[]): { description: string; inputSchema: object } {
   const descriptions = new Set(offers.map(({ description }) => description))
   const lines =
     descriptions.size > 1 ? offers.map(({ source, description }) => `${source}: ${description}`) : [...descriptions]
-  const schemas = offers.map(jsonSchemaOf) as { properties?: object; required?: string[] }[]
+  const schemas = offers.map(({ inputSchema }) => inputSchema) as { properties?: object; required?: string[] }[]
   const required = (schemas[0]?.required ?? []).filter((key) =>
     schemas.every((schema) => schema.required?.includes(key)),
   )

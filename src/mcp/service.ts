@@ -1,122 +1,113 @@
 import { type CallToolResult, ProtocolError, ProtocolErrorCode, Server } from '@modelcontextprotocol/server'
+import { ConfigError } from '../core/errors.js'
 import type { Caller, QueryRequest } from '../core/request.js'
-import { failure, isFailure, type Result } from '../core/result.js'
+import { isFailure, type Result } from '../core/result.js'
 import { Semaphore } from '../core/semaphore.js'
+import { type Refusal, refuseWith } from '../core/verdict.js'
+import { type Guard, type Internals, internalsOf } from '../guard/guard.js'
+import { lostCallerTest } from '../guard/lost-caller.js'
 import type { Source } from '../guard/source.js'
-import { groupsCanRestrict } from '../policy/group-effects.js'
-import { type Guard, workingsOf } from '../tools/guard.js'
-import type { Tool } from '../tools/tool.js'
-import { everyTool, toolsOf } from '../tools/toolset.js'
-import type { GroupUse } from './claims.js'
+import { everyTool, type Tool, toolsOf } from '../guard/toolset.js'
 import { listingOf } from './listing.js'
+import { VERSION } from './version.js'
 
-export interface ServiceOptions {
-  version: string
-  concurrency: number
-  queue: number
+const BUSY = refuseWith('unavailable', 'The server is busy: its queue of calls is full.', 'Try again in a few seconds.')
+const NO_SIGN_IN = refuseWith('timeout', 'The host did not say in time who is calling.', '')
+
+interface Served extends Internals {
+  name: string
+  guard: Guard
+  tools: readonly Tool[]
+  isLost(caller: Caller): boolean
 }
-
-const BUSY = failure('unavailable', 'The server is busy: its queue of calls is full.', 'Try again in a few seconds.')
 
 /** The tools of one or more sources behind one queue, whatever the transport. */
 export class Service {
-  readonly #tools: ReadonlyMap<string, readonly Tool[]>
-  readonly #queue: Semaphore
+  readonly #served: readonly Served[]
+  readonly #first: Served
+  readonly #turns: Semaphore
+  readonly #mostCalls: number
   readonly #unanswered = new Set<Promise<Result>>()
 
-  constructor(
-    private readonly guards: ReadonlyMap<string, Guard>,
-    private readonly options: ServiceOptions,
-  ) {
-    this.#tools = new Map([...guards].map(([source, guard]) => [source, everyTool(guard)]))
-    this.#queue = new Semaphore(options.concurrency)
+  constructor(guards: readonly Guard[], { concurrency = 64, queue = 256 } = {}) {
+    this.#served = guards.map((guard) => {
+      const internals = internalsOf(guard)
+      const { source } = internals.frame
+      return { ...internals, name: source.name, guard, tools: everyTool(internals), isLost: lostCallerTest(source) }
+    })
+    const [first] = this.#served
+    if (!first || new Set(this.#served.map(({ name }) => name)).size < guards.length)
+      throw new ConfigError('Expected one guard, or several that each have their own `name`.')
+    this.#first = first
+    this.#turns = new Semaphore(concurrency)
+    this.#mostCalls = concurrency + queue
   }
 
-  get #sources(): Source[] {
-    return Array.from(this.guards.values(), (guard) => workingsOf(guard).pipeline.source)
+  get sources(): Source[] {
+    return this.#served.map(({ frame }) => frame.source)
   }
 
-  get hasSessionBudget(): boolean {
-    return this.#sources
-      .flatMap(({ policy }) => policy.widest)
-      .some(({ budgets }) => budgets.some(({ per }) => per === 'session'))
+  accepts(caller: Caller): boolean {
+    return typeof caller === 'object' && !this.#served.some(({ isLost }) => isLost(caller))
   }
 
-  get groupUse(): GroupUse {
-    return {
-      names: this.#sources.flatMap(({ policy }) => policy.groupNames),
-      canRestrict: this.#sources.some(({ policy, naming }) => groupsCanRestrict(policy, naming)),
-    }
+  /** Waits for a sign-in. At the first source's time limit it writes an audit line there, and rejects. */
+  inTime<R>(signIn: Promise<R>): Promise<R> {
+    return this.#first.frame.inTime(signIn).catch(async (error: unknown) => {
+      await this.#refuse(this.#first, 'sign-in', {}, NO_SIGN_IN)
+      throw error
+    })
   }
 
   /** An MCP server for one connection or one request. The caller is fixed here, where no message can change it. */
   serverFor(caller: Caller): Server {
-    const server = new Server({ name: 'queryward', version: this.options.version }, { capabilities: { tools: {} } })
-    server.setRequestHandler('tools/list', () => ({ tools: listingOf(this.#toolsFor(caller)) }))
-    server.setRequestHandler('tools/call', ({ params }, { mcpReq: { signal } }) => {
-      const answer = this.callTool(params.name, params.arguments ?? {}, caller, signal)
-      if (answer) return answer
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${params.name.slice(0, 100)}.`)
-    })
+    const server = new Server({ name: 'queryward', version: VERSION }, { capabilities: { tools: {} } })
+    server.setRequestHandler('tools/list', () => ({
+      tools: listingOf(new Map(this.#served.map((one) => [one.name, toolsOf(one, { describedFor: caller })]))),
+    }))
+    server.setRequestHandler('tools/call', async ({ params }, { mcpReq: { signal } }) =>
+      envelope(await this.#callTool(params.name, params.arguments ?? {}, caller, signal)),
+    )
     return server
   }
 
-  /** `undefined` if no source has that tool. */
-  callTool(
-    name: string,
-    args: Record<string, unknown>,
-    caller: Caller,
-    signal: AbortSignal,
-  ): Promise<CallToolResult> | undefined {
-    const toolIn = (source: string): Tool | undefined => this.#tools.get(source)?.find((tool) => tool.name === name)
-    const { source: chosen, ...ownArgs } = args
-    const source = this.guards.size > 1 ? chosen : undefined
-    const tool = toolIn(this.#sourceName(source))
-    if (tool)
-      return this.#enqueue(name, caller, source, signal, () => tool.run(ownArgs, { caller, signal })).then(envelope)
-    const sources = [...this.guards.keys()].filter(toolIn)
-    return sources.length > 0 ? this.#refuse(name, caller, source, unknownSource(sources)).then(envelope) : undefined
-  }
-
   check(request: QueryRequest & { signal: AbortSignal }, source: unknown, caller: Caller): Promise<Result> {
-    const guard = this.guards.get(this.#sourceName(source))
-    if (!guard) return this.#refuse('check', caller, source, unknownSource([...this.guards.keys()]))
-    return this.#enqueue('check', caller, source, request.signal, () => guard.check(request, caller))
+    const served = this.#named(source)
+    if (!served) return this.#refuse(this.#first, 'check', caller, unknownSource(this.#served))
+    return this.#enqueue(served, 'check', caller, request.signal, () => served.guard.check(request, caller))
   }
 
   /** Cancels what is running or waiting. Resolves when all of it is settled and logged. */
   async close(): Promise<void> {
-    await Promise.all([...this.guards.values()].map((guard) => guard.close()))
+    await Promise.all(this.#served.map(({ guard }) => guard.close()))
     await Promise.all(this.#unanswered)
   }
 
-  #enqueue(
-    tool: string,
-    caller: Caller,
-    source: unknown,
-    signal: AbortSignal,
-    work: () => Promise<Result>,
-  ): Promise<Result> {
-    if (this.#queue.load >= this.options.concurrency + this.options.queue)
-      return this.#refuse(tool, caller, source, BUSY)
-    const answer = this.#queue.run(signal, work)
+  #callTool(name: string, args: Record<string, unknown>, caller: Caller, signal: AbortSignal): Promise<Result> {
+    const toolIn = (served?: Served): Tool | undefined => served?.tools.find((tool) => tool.name === name)
+    const { source, ...ownArgs } = args
+    const served = this.#named(this.#served.length > 1 ? source : undefined)
+    const tool = toolIn(served)
+    if (served && tool) return this.#enqueue(served, name, caller, signal, () => tool.run(ownArgs, { caller, signal }))
+    const offering = this.#served.filter(toolIn)
+    if (offering.length > 0) return this.#refuse(served ?? this.#first, name, caller, unknownSource(offering))
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name.slice(0, 100)}.`)
+  }
+
+  #enqueue(to: Served, tool: string, caller: Caller, signal: AbortSignal, run: () => Promise<Result>): Promise<Result> {
+    if (this.#turns.load >= this.#mostCalls) return this.#refuse(to, tool, caller, BUSY)
+    const answer = this.#turns.run(signal, run)
     this.#unanswered.add(answer)
     return answer.finally(() => this.#unanswered.delete(answer))
   }
 
-  /** Through a guard, so that it has its audit line. */
-  #refuse(tool: string, caller: Caller, source: unknown, refusal: Result): Promise<Result> {
-    const guard = this.guards.get(this.#sourceName(source)) ?? (this.guards.values().next().value as Guard)
-    return workingsOf(guard).pipeline.calls.run({ tool, caller }, async () => refusal)
+  /** Through the frame, so that the refusal has its audit line. */
+  #refuse({ frame }: Served, name: string, caller: Caller, refusal: Refusal): Promise<Result> {
+    return frame.run({ name, needs: null, caller, plan: () => refusal })
   }
 
-  #sourceName(given: unknown): string {
-    const name = given ?? (this.guards.size === 1 ? this.guards.keys().next().value : undefined)
-    return typeof name === 'string' ? name : ''
-  }
-
-  #toolsFor(caller: Caller): Map<string, Tool[]> {
-    return new Map([...this.guards].map(([source, guard]) => [source, toolsOf(guard, caller)]))
+  #named(source: unknown): Served | undefined {
+    return source == null && this.#served.length === 1 ? this.#first : this.#served.find(({ name }) => name === source)
   }
 }
 
@@ -125,6 +116,7 @@ function envelope(result: Result): CallToolResult {
   return { content: [{ type: 'text', text: JSON.stringify(result) }], ...(isFailure(result) && { isError: true }) }
 }
 
-function unknownSource(sources: string[]): Result {
-  return failure('invalid_query', 'The source is missing or unknown.', `Set source to one of: ${sources.join(', ')}.`)
+function unknownSource(known: readonly Served[]): Refusal {
+  const names = known.map(({ name }) => name).join(', ')
+  return refuseWith('invalid_query', 'The source is missing or unknown.', `Set source to one of: ${names}.`)
 }

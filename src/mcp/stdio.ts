@@ -2,20 +2,11 @@ import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import type { Caller } from '../core/request.js'
 import { LineTransport } from './line-transport.js'
 import type { Service } from './service.js'
-import { shortcutToolCalls } from './shortcut.js'
 
 /** Serves one client until it leaves or `stopped` resolves, then cancels, settles and logs what is running. */
 export async function serveOverStdio(service: Service, caller: Caller, stopped: Promise<unknown>): Promise<void> {
   const transport = new LineTransport()
-  const connection = serveStdio(
-    ({ era }) => {
-      // The SDK asks for a legacy server once the connection is bound to that era for good.
-      if (era === 'legacy')
-        shortcutToolCalls(transport, (name, args, signal) => service.callTool(name, args, caller, signal))
-      return service.serverFor(caller)
-    },
-    { transport },
-  )
+  const connection = serveStdio(() => service.serverFor(caller), { transport })
   await Promise.race([transport.clientLeft, stopped])
   await service.close()
   // One turn, for the answers to the cancelled calls to go out.

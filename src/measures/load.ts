@@ -1,6 +1,6 @@
-import type { Reason } from '../core/decide.js'
 import type { Name } from '../core/names.js'
 import { type CallerPolicy, denialsOn, deniesColumn, type Policy } from '../core/policy.js'
+import type { Reason } from '../core/verdict.js'
 import { lookupKey, type View } from './model.js'
 import { decideWithAllRows, Registry } from './registry.js'
 import { readSemanticFile } from './semantic-file.js'

@@ -7,6 +7,8 @@ export type KeyPath = readonly PropertyKey[]
 /** Says where a key is, such as its file and line. */
 export type Locate = (path: KeyPath) => string
 
+export const aFunction = z.custom((value) => typeof value === 'function', 'expected a function')
+
 /** An object whose unknown keys are errors. Each names the key that `suggest` picks, or else all the valid keys. */
 export function strict<Shape extends z.ZodRawShape>(
   shape: Shape,

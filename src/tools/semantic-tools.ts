@@ -1,33 +1,32 @@
-import type { CallerPolicy } from '../core/policy.js'
-import type { Pipeline } from '../guard/pipeline.js'
-import { refusal } from '../guard/refusals.js'
+import type { CallerPolicy, Policy } from '../core/policy.js'
+import type { Reason } from '../core/verdict.js'
 import { loadRegistry } from '../measures/load.js'
-import { measureTools } from './measure-tools.js'
+import type { Naming } from '../sql/naming.js'
+import type { SqlReader } from '../sql/reader.js'
+import { listMeasuresTool, queryMeasuresTool } from './measure-tools.js'
 import { templateTools } from './template-tools.js'
-import type { Tool } from './tool.js'
+import type { ToolDefinition } from './tool.js'
 
 /** The tools of a semantic file. Imported lazily, so that a source without one does not load the compiler. */
 export interface SemanticTools {
-  list_measures: Tool
-  query_measures: Tool
-  /** Those to offer a model. `policy` is the caller's, where the tools are made for one caller. */
-  offered(policy?: CallerPolicy): Tool[]
+  list_measures: ToolDefinition
+  query_measures: ToolDefinition
+  /** Those to offer a model. `own` is the caller's policy, where the tools are made for one caller. */
+  offered(own?: CallerPolicy): ToolDefinition[]
 }
 
-export async function loadSemanticTools(pipeline: Pipeline, file: string): Promise<SemanticTools> {
-  const { naming, reader, policy } = pipeline.source
-  const registry = await loadRegistry(file, {
-    dialect: naming.dialect,
-    namespace: naming.namespace,
-    reader,
-    policy,
-    explain: (reason, own) => refusal(reason, { policy: own, naming }).error,
-  })
-  const { list, query } = measureTools(pipeline, registry)
+export async function loadSemanticTools(
+  file: string,
+  { naming, reader, policy }: { naming: Naming; reader: SqlReader; policy: Policy },
+  explain: (reason: Reason, policy: CallerPolicy) => string,
+): Promise<SemanticTools> {
+  const { dialect, namespace } = naming
+  const registry = await loadRegistry(file, { dialect, namespace, reader, policy, explain })
+  const [list, query] = [listMeasuresTool(registry), queryMeasuresTool(registry, naming)]
   const measures = registry.views.length > 0 ? [list, query] : []
   return {
     list_measures: list,
     query_measures: query,
-    offered: (policy) => [...measures, ...templateTools(pipeline, registry, policy)],
+    offered: (own) => [...measures, ...templateTools(registry, own ? [own] : policy.narrowest, own)],
   }
 }

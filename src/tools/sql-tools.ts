@@ -1,11 +1,9 @@
 import * as z from 'zod'
 import { type Name, sameName } from '../core/names.js'
-import { allowedNames, type CallerPolicy, offersTool } from '../core/policy.js'
+import { allowedNames, type CallerPolicy, limitsScan, offersTool, type Policy } from '../core/policy.js'
 import { formatBytes, formatDuration } from '../core/units.js'
-import { getTableInfo, listTables } from '../guard/listings.js'
-import type { Pipeline } from '../guard/pipeline.js'
-import type { Source } from '../guard/source.js'
-import { defineTool, type Tool } from './tool.js'
+import type { Naming } from '../sql/naming.js'
+import { defineTool, type ToolDefinition } from './tool.js'
 
 const MOST_TABLES_NAMED = 15
 
@@ -13,31 +11,31 @@ const sqlInput = z.object({ sql: z.string().describe('One SELECT statement') })
 const tableInput = z.object({ table: z.string().describe('A name from list_tables') })
 const noInput = z.object({})
 
-/** `policy` is the caller's, where the tools are made for one caller. */
-export function sqlTools(pipeline: Pipeline, policy?: CallerPolicy): Tool[] {
+/** `own` is the caller's policy, where the tools are made for one caller. */
+export function sqlTools(naming: Naming, policy: Policy, own?: CallerPolicy): ToolDefinition[] {
   return [
-    defineTool(pipeline, {
+    defineTool({
       name: 'execute_sql',
-      description: describeSql(pipeline.source, policy),
+      description: describeSql(naming, policy, own),
       input: sqlInput,
-      work: (call, { sql }) => pipeline.query(call, { sql }),
+      plan: ({ sql }) => ({ kind: 'statement', mode: 'run', request: { sql } }),
     }),
-    defineTool(pipeline, {
+    defineTool({
       name: 'list_tables',
       description: 'Lists the tables and views that you may query, with their comments.',
       input: noInput,
-      work: listTables,
+      plan: () => ({ kind: 'list tables' }),
     }),
-    defineTool(pipeline, {
+    defineTool({
       name: 'get_table_info',
       description: 'Lists the columns that you may use of one table, with their types and comments.',
       input: tableInput,
-      work: (call, { table }) => getTableInfo(call, table),
+      plan: ({ table }) => ({ kind: 'describe table', table }),
     }),
   ]
 }
 
-function describeSql({ naming, policy }: Source, own: CallerPolicy | undefined): string {
+function describeSql(naming: Naming, policy: Policy, own: CallerPolicy | undefined): string {
   const shown = own ?? policy.forGroups()
   const { limits, budgets } = shown
   // A description that every caller sees names only what every caller may read.
@@ -46,7 +44,6 @@ function describeSql({ naming, policy }: Source, own: CallerPolicy | undefined):
   const tables = allowedNames(shown)
     .filter(isForAll)
     .map((name) => naming.display(name))
-  const hasScanLimit = limits.scanBytes !== undefined || budgets.some(({ limit }) => limit.scanBytes !== undefined)
   const bounds = [
     `${limits.rows} rows`,
     `${formatBytes(limits.responseBytes)} a response`,
@@ -59,7 +56,7 @@ function describeSql({ naming, policy }: Source, own: CallerPolicy | undefined):
       ? `Tables: ${tables.join(', ')}.`
       : offersTool(shown, 'list_tables') && 'See list_tables first.',
     `Limits: ${bounds.join(', ')}.`,
-    hasScanLimit && 'Name only the columns you need; LIMIT does not reduce the scan.',
+    limitsScan(shown) && 'Name only the columns you need; LIMIT does not reduce the scan.',
     budgets.length > 0 && 'Each query spends from a budget; usage shows what is left.',
     'If it is refused, follow the hint.',
   ]

@@ -1,40 +1,34 @@
-import { censorFor } from '../core/censor.js'
+import { censorFor, mentionsAny } from '../core/censor.js'
 import type { CallerPolicy } from '../core/policy.js'
-import { failure } from '../core/result.js'
-import { identify } from '../guard/identify.js'
-import type { Pipeline } from '../guard/pipeline.js'
-import { refuse } from '../guard/refusals.js'
+import { refuse } from '../core/verdict.js'
 import type { Registry } from '../measures/registry.js'
-import { inputOf } from '../measures/templates.js'
-import { defineTool, type Tool } from './tool.js'
+import { inputOf, type Template } from '../measures/templates.js'
+import { defineTool, type ToolDefinition } from './tool.js'
 
-/** Given one caller's `policy`, only the templates which that caller may run. */
-export function templateTools(pipeline: Pipeline, registry: Registry, policy?: CallerPolicy): Tool[] {
-  const audience = policy ? [policy] : pipeline.source.policy.narrowest
-  const censor = censorFor(audience.flatMap(({ denyValues }) => denyValues))
-  return registry.templates
-    .filter(
-      (template) => !policy || (!registry.reasonAgainst(template, policy) && censor(template.name) === template.name),
-    )
-    .map((template) =>
-      defineTool(pipeline, {
+/** Given a caller's `own` policy, only the templates that this caller may run. The words suit all of `audience`. */
+export function templateTools(
+  registry: Registry,
+  audience: readonly CallerPolicy[],
+  own?: CallerPolicy,
+): ToolDefinition[] {
+  const denials = audience.flatMap(({ denyValues }) => denyValues)
+  const censor = censorFor(denials)
+  const isShown = (template: Template): boolean =>
+    !own || (!registry.refusalOf(template, own) && !mentionsAny(denials)(template.name))
+  return registry.templates.filter(isShown).map((template) =>
+    defineTool(
+      {
         name: template.name,
         description: censor(template.comment),
         input: inputOf(template, censor),
-        inputFor: ({ denyValues }) => inputOf(template, censorFor(denyValues)),
-        async work(call, args) {
-          const reason = registry.reasonAgainst(template, call.policy)
-          if (!reason) {
-            const extra = template.owner ? { owner: censor(template.owner) } : {}
-            return pipeline.query(call, template.statementFor(args), { extra })
-          }
-          // The guard's own words would name a table or column that the caller did not.
-          call.facts = template.facts
-          call.tables = template.facts.tables.map(({ name }) => name.parts)
-          const { code } = refuse(call, reason)
-          const refusal = failure(code, 'This tool reads something that is not allowed for you.', 'Tell the user.')
-          return (await identify(call)) ?? refusal
+        plan(args, policy) {
+          const { owner, facts } = template
+          const cause = registry.refusalOf(template, policy)
+          if (cause) return { kind: 'refuse', refusal: refuse({ kind: 'template', cause }, cause.rule), facts }
+          return { kind: 'statement', mode: 'run', request: template.statementFor(args), owner }
         },
-      }),
-    )
+      },
+      ({ denyValues }) => inputOf(template, censorFor(denyValues)),
+    ),
+  )
 }

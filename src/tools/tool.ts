@@ -1,74 +1,29 @@
 import * as z from 'zod'
 import type { CallerPolicy } from '../core/policy.js'
-import type { Caller } from '../core/request.js'
-import { failure, type Result } from '../core/result.js'
-import type { Call } from '../guard/call.js'
-import type { Pipeline } from '../guard/pipeline.js'
+import { type Refusal, refuseWith } from '../core/verdict.js'
+import type { Task } from './task.js'
 
-export interface ToolContext {
-  /** From the host, never from the arguments. A function that throws refuses the call. */
-  caller: Caller | (() => Caller | Promise<Caller>)
-  /** Whom the audit line names if that function throws. */
-  unverified?: Caller
-  signal?: AbortSignal
-  /** For the audit line, where the host has renamed the tool. */
-  name?: string
-}
-
-/** A tool for a model, free of any framework. */
-export interface Tool {
-  name: string
-  description: string
-  input: z.ZodObject
-  /** Takes the model's raw arguments. It never rejects, and writes one audit line. */
-  run(args: unknown, context: ToolContext): Promise<Result>
-}
-
-interface ToolDefinition<Input extends z.ZodObject> {
+/** A tool for a model, free of any framework, and with no way to reach the engine. */
+export interface ToolDefinition<Input extends z.ZodObject = z.ZodObject, Args = unknown> {
   name: string
   description: string
   input: Input
-  /** The tool that the caller's policy must offer, or `null` for none. Default: this one. */
-  needs?: string | null
-  /** What one caller may send, where that differs from the `input` that is shown. */
-  inputFor?(policy: CallerPolicy): Input
-  work(call: Call, args: z.output<Input>): Promise<Result>
+  plan(args: Args, policy: CallerPolicy): Task | Refusal
 }
 
+/** Makes `plan` take the model's raw arguments. `inputFor` is what one caller may send, where that is not `input`. */
 export function defineTool<Input extends z.ZodObject>(
-  { calls }: Pipeline,
-  { name, description, input, needs = name, inputFor, work }: ToolDefinition<Input>,
-): Tool {
+  { plan, ...tool }: ToolDefinition<Input, z.output<Input>>,
+  inputFor: (policy: CallerPolicy) => Input = () => tool.input,
+): ToolDefinition {
   return {
-    name,
-    description,
-    input,
-    async run(args, { caller: given, unverified, signal, name: tool = name }): Promise<Result> {
-      let caller: Caller
-      try {
-        caller = typeof given === 'function' ? await given() : given
-      } catch {
-        // The host's error may quote a credential.
-        const error = 'The host could not tell who is calling.'
-        return calls.run({ tool, caller: unverified }, async () =>
-          failure('not_authorized', error, 'Ask the user to sign in again.'),
-        )
-      }
-      return calls.run({ tool, needs: needs ?? undefined, caller, signal }, async (call) => {
-        const parsed = (inputFor?.(call.policy) ?? input).safeParse(args ?? {})
-        if (parsed.success) return work(call, parsed.data)
-        const faults = parsed.error.issues.map(
-          ({ path, message }) => `${z.core.toDotPath(path) || 'arguments'}: ${message}`,
-        )
-        const hint = `Call it again. It takes: ${Object.keys(input.shape).join(', ') || 'no arguments'}.`
-        return failure('invalid_query', `Bad arguments. ${faults.join('; ')}`, hint)
-      })
+    ...tool,
+    plan(args, policy) {
+      const { data, error } = inputFor(policy).safeParse(args ?? {})
+      if (!error) return plan(data, policy)
+      const problems = error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'arguments'}: ${message}`)
+      const hint = `Call it again. It takes: ${Object.keys(tool.input.shape).join(', ') || 'no arguments'}.`
+      return refuseWith('invalid_query', `Bad arguments. ${problems.join('; ')}`, hint)
     },
   }
-}
-
-/** The tool's arguments as plain JSON Schema. */
-export function jsonSchemaOf(tool: Tool): { type: 'object'; [keyword: string]: unknown } {
-  const { $schema: _draft, ...schema } = z.toJSONSchema(tool.input, { io: 'input' })
-  return { ...schema, type: 'object' }
 }

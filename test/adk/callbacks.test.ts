@@ -9,6 +9,7 @@ import {
   sqlGuardPlugin,
 } from '../../src/adapters/adk/index.js'
 import { bigquery } from '../../src/engines/bigquery/index.js'
+import { Naming } from '../../src/sql/naming.js'
 import { POLICY, SETUP, salesGuard } from '../measures/sales.js'
 import { startBigQuery } from '../stand-ins/bigquery/index.js'
 import { COUNT, call, conversation, DROP, foreignTool, outcomes, scriptedAgent } from './harness.js'
@@ -132,7 +133,9 @@ describe('the SQL guard', () => {
 
   test('on Databricks a database is a schema, and elsewhere a catalog', () => {
     const args = new ForeignArguments(foreignTool(), { database: 'hr' })
-    expect(['databricks', 'postgres'].map((dialect) => args.scopes(dialect)[0].part)).toEqual(['schema', 'catalog'])
+    expect(
+      ['databricks', 'postgres'].map((dialect) => args.scopes(new Naming(dialect, {}).databaseIs)[0].part),
+    ).toEqual(['schema', 'catalog'])
   })
 
   test.each([{ query: DROP }, { project_id: 'other' }])('a later callback cannot change it to %j', async (change) => {

@@ -99,8 +99,8 @@ describe('with an engine', () => {
   test('a user function is named in any of the ways that reach it', () => {
     const call = (...name) => factsOf({ functions: [{ name, kind: 'other' }] })
     const rules = rulesOf({ functions: ['public.net'] })
-    expect(decide(rules, call('net'), { namespace })).toBeUndefined()
-    expect(decide(rules, call('db', 'public', 'net'), { namespace })).toBeUndefined()
+    expect(decide(rules, call('net'), { namespace })).toMatchObject({ outcome: 'allowed' })
+    expect(decide(rules, call('db', 'public', 'net'), { namespace })).toMatchObject({ outcome: 'allowed' })
     expect(decide(rules, call('hr', 'net'), { namespace })).toMatchObject({ kind: 'function' })
   })
 
@@ -110,15 +110,15 @@ describe('with an engine', () => {
       decide(rulesOf({}), factsOf({ functions: [{ name: [name], kind }] }), { namespace, userFunctions })
     expect(verdict('lower', 'safe')).toMatchObject({ kind: 'function' })
     expect(verdict('pay', 'attribute')).toMatchObject({ kind: 'function' })
-    expect(verdict('upper', 'safe')).toBeUndefined()
-    expect(verdict('lower', 'attribute')).toBeUndefined()
+    expect(verdict('upper', 'safe')).toMatchObject({ outcome: 'allowed' })
+    expect(verdict('lower', 'attribute')).toMatchObject({ outcome: 'allowed' })
   })
 
   test('a measure is excused one reference to its source, not a second', () => {
     const rules = rulesOf({ tables: ['t'], denyValues: [{ column: 't.brand', values: ['x'] }] })
     const use = () => ({ name: table('t'), columns: [], wideUses: [] })
     const known = { namespace, filtered: { table: table('t').parts, denials: rules.denyValues } }
-    expect(decide(rules, factsOf({ tables: [use()] }), known)).toBeUndefined()
+    expect(decide(rules, factsOf({ tables: [use()] }), known)).toMatchObject({ outcome: 'allowed' })
     expect(decide(rules, factsOf({ tables: [use(), use()] }), known)).toMatchObject({ kind: 'values' })
   })
 

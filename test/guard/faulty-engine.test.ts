@@ -2,8 +2,8 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { defineEngine, openEngine } from '../../src/core/engine.js'
 import { EngineError } from '../../src/core/errors.js'
 import { duckdb } from '../../src/engines/duckdb/index.js'
-import { diagnose } from '../../src/guard/diagnosis.js'
-import { workingsOf } from '../../src/tools/guard.js'
+import { diagnose } from '../../src/guard/catalog/diagnosis.js'
+import { internalsOf } from '../../src/guard/guard.js'
 import { guardOn, scratch, shopDatabase } from '../support/shop.js'
 
 const folder = scratch()
@@ -209,8 +209,7 @@ test.each([
 
 test("under a user identity, the doctor reports a denial's missing table", async () => {
   const { guard } = await guardWith({ credential: 'user' }, { tables: ['shop.*'], denyColumns: ['shop.clients.email'] })
-  const { calls } = workingsOf(guard).pipeline
-  const found = await calls.run({ tool: 'doctor', caller: { user: 'u' } }, diagnose)
+  const found = await internalsOf(guard).frame.survey('doctor', { user: 'u' }, diagnose)
   expect(found.policyFaults).toEqual(['The policy denies a column of shop.clients, and there is no such table.'])
 })
 

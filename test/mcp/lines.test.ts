@@ -41,27 +41,26 @@ async function startLegacy() {
   return server
 }
 
-// A call with `_meta` goes through the SDK, and one without it past the SDK.
-const BOTH_PATHS = [{}, { _meta: {} }]
+const METAS = [{}, { _meta: {} }]
 
-test('a call gets the same answer past the SDK as through it', async () => {
+test.each(METAS)('a call with %j gets a result, or a protocol error if it is malformed', async (meta) => {
   const { ask } = await startLegacy()
   let id = 0
-  for (const params of [
-    { arguments: { sql: 'FROM sales' } },
-    { arguments: { sql: 'DROP TABLE sales' } },
-    { arguments: undefined },
-    { arguments: null },
-    { arguments: [] },
-    { name: 'nothing' },
-    { name: 7 },
+  for (const [params, expected] of [
+    [{ arguments: { sql: 'FROM sales' } }, 'ok'],
+    [{ arguments: { sql: 'DROP TABLE sales' } }, 'blocked'],
+    [{ arguments: undefined }, 'error'],
+    [{ arguments: null }, -32602],
+    [{ arguments: [] }, -32602],
+    [{ name: 'nothing' }, -32602],
+    [{ name: 7 }, -32602],
   ]) {
-    const [past, through] = await Promise.all(BOTH_PATHS.map((meta) => ask(query(++id, '', { ...params, ...meta }))))
-    expect({ ...past, id: 0 }).toEqual({ ...through, id: 0 })
+    const { result, error } = await ask(query(++id, '', { ...params, ...meta }))
+    expect(error?.code ?? JSON.parse(result.content[0].text).status).toBe(expected)
   }
 })
 
-test.each(BOTH_PATHS)('a cancelled call with %j is stopped, logged and not answered', async (meta) => {
+test.each(METAS)('a cancelled call with %j is stopped, logged and not answered', async (meta) => {
   const { cwd, write, ask, answers } = await startLegacy()
   write(line(query(0, SLOW_SQL, meta)))
   await ask(query(1, 'SELECT 1'))

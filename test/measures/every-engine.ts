@@ -1,5 +1,4 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
-import { toolsOf } from '../../src/tools/toolset.js'
 import { salesGuard } from './sales.js'
 
 const where = (dimension, operator, ...values) => ({ filters: [{ dimension, operator, values }] })
@@ -105,13 +104,13 @@ export function measuresOn(name, start) {
     })
 
     test('an integer parameter fits where a literal would, small or large', async () => {
-      const tool = toolsOf(guard).find((candidate) => candidate.name === 'short_brand')
+      const tool = guard.tools().find((candidate) => candidate.name === 'short_brand')
       expect(rowsOf(await tool.run({ id: 2, letters: 3 }, { caller: callerIn() }))).toEqual([['Aur']])
       expect(rowsOf(await tool.run({ id: 2 ** 31, letters: 3 }, { caller: callerIn() }))).toEqual([])
     })
 
     test('a template binds each type, its defaults and NULL', async () => {
-      const tool = toolsOf(guard).find((candidate) => candidate.name === 'largest_sales')
+      const tool = guard.tools().find((candidate) => candidate.name === 'largest_sales')
       const ids = async (args) => rowsOf(await tool.run(args, { caller: callerIn() })).map(([id]) => id)
       expect(await ids({ since: '2026-05-01' })).toEqual([6, 5])
       expect(await ids({ since: '2026-01-01', brand: 'Aurora', least: 20.5, rows: 5 })).toEqual([3, 2])

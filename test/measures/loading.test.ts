@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { stringify } from 'yaml'
-import { refusal } from '../../src/guard/refusals.js'
+import { refusalResult } from '../../src/guard/answers/refusals.js'
 import { loadRegistry } from '../../src/measures/load.js'
 import { compilePolicy } from '../../src/policy/compile.js'
 import { policyOptions } from '../../src/policy/options.js'
@@ -17,7 +17,7 @@ async function load(text, { dialect = 'postgres', policy = POLICY } = {}) {
     ...naming,
     reader: await loadReader(dialect),
     policy: compilePolicy(policyOptions.parse(policy), naming),
-    explain: (reason, policy) => refusal(reason, { policy, naming }).error,
+    explain: (reason, policy) => refusalResult(reason, { policy, naming }).error,
   })
 }
 

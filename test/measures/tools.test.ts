@@ -1,10 +1,9 @@
 import { afterAll, beforeEach, describe, expect, test } from 'vitest'
 import { databricks } from '../../src/engines/databricks/index.js'
 import { duckdb } from '../../src/engines/duckdb/index.js'
+import { renameTools } from '../../src/guard/toolset.js'
 import { exclusionOf } from '../../src/measures/denied-values.js'
 import { Bindings } from '../../src/measures/dialects.js'
-import { jsonSchemaOf } from '../../src/tools/tool.js'
-import { renameTools, toolsOf } from '../../src/tools/toolset.js'
 import { POLICY, salesDatabase, salesGuard, scratch } from './sales.js'
 
 const { folder, write } = scratch()
@@ -17,7 +16,7 @@ const agency = { groups: ['agency'] }
 const visitor = { groups: ['visitors'] }
 const ask = (question, caller?) => guard.queryMeasures({ measures: ['qty'], ...question }, caller)
 const where = (dimension, operator, ...values) => ({ filters: [{ dimension, operator, values }] })
-const runTemplate = (args, caller = {}) => toolsOf(guard).at(-1).run(args, { caller })
+const runTemplate = (args, caller = { groups: [] }) => guard.tools().at(-1).run(args, { caller })
 
 async function withGuard(options, work) {
   const other = await salesGuard(engine, options)
@@ -105,7 +104,7 @@ describe('query_measures', () => {
     for (const question of [{ measures: ['nothing'] }, { measures: ['qty'], ...where('brand', 'equals', 'Zenith') }]) {
       expect(await asUser.queryMeasures(question, agency)).toMatchObject({ code: 'not_authorized' })
     }
-    const hidden = await toolsOf(asUser).at(-1).run({ since: '2026-01-01' }, { caller: visitor })
+    const hidden = await asUser.tools().at(-1).run({ since: '2026-01-01' }, { caller: visitor })
     expect(hidden).toMatchObject({ code: 'not_authorized' })
     await asUser.close()
   })
@@ -186,13 +185,16 @@ templates:
       expect(broken).toMatchObject({ code: 'invalid_query', error: expect.stringContaining('[hidden]') })
       const listed = await named.listMeasures({}, agency)
       expect(listed.rows.map((row) => row[2])).toEqual(['sales', 'new', 'broken'])
-      const offered = toolsOf(named, agency).map((tool) => [tool.name, tool.description, jsonSchemaOf(tool)])
+      const offered = named.tools({ caller: agency }).map((tool) => [tool.name, tool.description, tool.inputSchema])
       expect(JSON.stringify([broken, listed, offered])).not.toMatch(/zenith/i)
-      expect(jsonSchemaOf(toolsOf(named, {}).at(-1)).properties.brand.enum).toEqual(['Aurora', 'Zenith'])
+      expect(named.tools({ caller: { groups: [] } }).at(-1).inputSchema.properties.brand.enum).toEqual([
+        'Aurora',
+        'Zenith',
+      ])
 
-      const shared = toolsOf(named).at(-1)
-      expect(jsonSchemaOf(shared).properties.brand.enum).toEqual(['Aurora'])
-      expect(await shared.run({ brand: 'Zenith' }, { caller: {} })).toMatchObject({ rows: [['Zenith']] })
+      const shared = named.tools().at(-1)
+      expect(shared.inputSchema.properties.brand.enum).toEqual(['Aurora'])
+      expect(await shared.run({ brand: 'Zenith' }, { caller: { groups: [] } })).toMatchObject({ rows: [['Zenith']] })
       expect(await shared.run({ brand: 'Zenith' }, { caller: agency })).toMatchObject({ code: 'invalid_query' })
     })
   })
@@ -213,7 +215,7 @@ templates:
   })
 
   test('a template on a hidden table is not offered, and its refusal does not name the table', async () => {
-    expect(toolsOf(guard, visitor).map(({ name }) => name)).not.toContain('largest_sales')
+    expect(guard.tools({ caller: visitor }).map(({ name }) => name)).not.toContain('largest_sales')
     const result = await runTemplate({ since: '2026-01-01' }, visitor)
     expect(result).toMatchObject({ code: 'table_not_allowed' })
     expect(JSON.stringify(result)).not.toContain('sales')
@@ -237,7 +239,7 @@ describe('tools', () => {
       expect([...keywords, 'minimum', 'maximum', 'maxLength']).toEqual(expect.arrayContaining(Object.keys(schema)))
       for (const inner of [schema.items, ...Object.values(schema.properties ?? {})]) if (inner) expectPlain(inner)
     }
-    const schemas = Object.fromEntries(toolsOf(guard).map((tool) => [tool.name, jsonSchemaOf(tool)]))
+    const schemas = Object.fromEntries(guard.tools().map((tool) => [tool.name, tool.inputSchema]))
     for (const schema of Object.values(schemas)) expectPlain(schema)
     expect(schemas.query_measures.required).toEqual(['measures'])
     expect(schemas.query_measures.properties.grain.description).toContain('Monday')
@@ -245,8 +247,8 @@ describe('tools', () => {
   })
 
   test('a description that every caller sees names no table that some may not read', () => {
-    expect(toolsOf(guard)[0].description).not.toContain('shop.sales')
-    expect(toolsOf(guard, {})[0].description).toContain('shop.sales')
+    expect(guard.tools()[0].description).not.toContain('shop.sales')
+    expect(guard.tools({ caller: {} })[0].description).toContain('shop.sales')
   })
 
   test('a new name for a template does not rename a table that shares its old one', () => {
@@ -258,7 +260,7 @@ describe('tools', () => {
 
   test('a guard without measures offers no measure tools, and says so when asked', () =>
     withGuard({ measures: undefined }, async (bare) => {
-      expect(toolsOf(bare).map(({ name }) => name)).toEqual(['execute_sql', 'list_tables', 'get_table_info'])
+      expect(bare.tools().map(({ name }) => name)).toEqual(['execute_sql', 'list_tables', 'get_table_info'])
       expect(await bare.queryMeasures({ measures: ['qty'] })).toMatchObject({ code: 'invalid_query' })
     }))
 })

@@ -81,7 +81,10 @@ test('the order of rules and of groups changes no decision, and one more restric
   const [reader, naming] = [await loadReader('duckdb'), new Naming('duckdb', {})]
   const statements = await Promise.all([EMAIL, COUNTRY, SALARIES].map((sql) => reader.inspect(sql, {})))
   const allowed = (rules, groups) =>
-    statements.map((facts) => !decide(compilePolicy({ rules }, naming).forGroups(groups), facts, { namespace: {} }))
+    statements.map(
+      (facts) =>
+        decide(compilePolicy({ rules }, naming).forGroups(groups), facts, { namespace: {} }).outcome === 'allowed',
+    )
   let passed = 0
   const holds = (rules, groups, another) => {
     const before = allowed(rules, groups)

@@ -20,6 +20,7 @@ const ENTRY_POINTS = {
   './ai-sdk': [['aiSdkTools'], ['ai']],
   './langchain': [['langchainTools'], ['@langchain/core']],
   './openai-agents': [['openaiAgentsTools'], ['@openai/agents']],
+  './mcp': [['mcpHandler'], ['@modelcontextprotocol/server']],
 }
 
 const asUrl = (code) => `data:text/javascript,${encodeURIComponent(code)}`

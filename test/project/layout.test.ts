@@ -13,9 +13,9 @@ const MAY_IMPORT = {
   budget: ['core', 'options'],
   audit: ['core', 'options'],
   policy: ['core', 'options', 'sql', 'budget'],
-  guard: ['core', 'options', 'sql', 'policy', 'budget', 'audit'],
   measures: ['core', 'options', 'sql'],
-  tools: ['core', 'options', 'guard', 'measures'],
+  tools: ['core', 'options', 'sql', 'measures'],
+  guard: ['core', 'options', 'sql', 'policy', 'budget', 'audit', 'measures', 'tools'],
   adapters: ['core', 'options', 'policy', 'guard', 'tools'],
 }
 

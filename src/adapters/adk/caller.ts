@@ -1,10 +1,6 @@
 import type { Context } from '@google/adk'
-import * as z from 'zod'
 import type { Caller } from '../../core/request.js'
-import type { Result } from '../../core/result.js'
-import type { Call } from '../../guard/call.js'
-import type { Pipeline } from '../../guard/pipeline.js'
-import { defineTool } from '../../tools/tool.js'
+import type { Invocation } from '../../guard/pipeline.js'
 
 type Grants = Pick<Caller, 'groups' | 'token'> | undefined
 
@@ -13,7 +9,7 @@ export interface CallerOptions {
   caller?: (ids: Pick<Context, 'userId' | 'sessionId' | 'agentName'>) => Grants | Promise<Grants>
 }
 
-export function idsOf({ userId, sessionId, agentName }: Context): Caller {
+function idsOf({ userId, sessionId, agentName }: Context): Caller {
   return { user: userId, session: sessionId, agent: agentName }
 }
 
@@ -26,16 +22,8 @@ export async function callerOf(context: Context, options: CallerOptions): Promis
 /** ADK makes a new `Context` for each call of a tool, so unlike a call's id, nobody can choose one. */
 export const auditedCalls = new WeakSet<Context>()
 
-const noInput = z.object({})
-
-/** Does `work` about a call of a tool that is not Queryward's, and writes that call's audit line. */
-export function onForeignCall(
-  pipeline: Pipeline,
-  origin: CallerOptions & { name: string; needs?: string; context: Context; signal?: AbortSignal },
-  work: (call: Call) => Promise<Result>,
-): Promise<Result> {
-  const { name, needs = null, context, signal } = origin
+/** Who is calling, for a call that is about to be audited. */
+export function originOf(context: Context, options: CallerOptions = {}): Pick<Invocation, 'caller' | 'unverified'> {
   auditedCalls.add(context)
-  const tool = defineTool(pipeline, { name, description: '', input: noInput, needs, work })
-  return tool.run({}, { caller: () => callerOf(context, origin), unverified: idsOf(context), signal })
+  return { caller: () => callerOf(context, options), unverified: idsOf(context) }
 }

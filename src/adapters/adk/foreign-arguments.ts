@@ -1,5 +1,6 @@
 import type { BaseTool } from '@google/adk'
-import type { Namespace } from '../../core/names.js'
+import type { Name, Namespace } from '../../core/names.js'
+import type { StatementTask } from '../../tools/task.js'
 
 export type Arguments = Record<string, unknown>
 
@@ -35,8 +36,17 @@ export class ForeignArguments {
     return [...new Set(names.map((name) => this.get(name)))].filter((value) => value !== undefined)
   }
 
+  /** The empty text, which is no name, unless the arguments name one table beyond doubt. */
+  table(): string | Name {
+    const [project, dataset, table] = ['project_id', 'dataset_id', 'table_id'].map((name) => this.get(name))
+    const parts = project === undefined ? [dataset, table] : [project, dataset, table]
+    // The tool may put them into a URL as they are.
+    const isPlain = (part: unknown): part is string => typeof part === 'string' && /^[^/\\?#%]{1,1024}$/.test(part)
+    return parts.every(isPlain) ? parts : ''
+  }
+
   /** Those that could set where the tool looks for a name that is not fully qualified. */
-  scopes(databaseIs: keyof Namespace): { argument: string; part: keyof Namespace; value: string }[] {
+  scopes(databaseIs: keyof Namespace): StatementTask['scopes'] {
     return Object.entries(this.args).flatMap(([argument, given]) => {
       if (given == null || given === '' || !isScope(argument)) return []
       const isSchema = SCHEMA_ARGUMENT.test(argument) || (databaseIs === 'schema' && /database|db/i.test(argument))
@@ -44,19 +54,19 @@ export class ForeignArguments {
       return [{ argument, part: isSchema ? ('schema' as const) : ('catalog' as const), value }]
     })
   }
+}
 
-  /** ADK hands one object to every callback and then to the tool, so a later callback could undo the check. */
-  lock(configured: string | undefined): void {
-    const names = ['sql', 'query', 'table_id', configured]
-    for (const [name, value] of Object.entries(this.args)) {
-      if (!names.includes(name) && !isScope(name)) continue
-      Object.defineProperty(this.args, name, {
-        get: () => value,
-        set(other: unknown) {
-          if (other === value) return
-          throw new Error(`Queryward has checked "${name}". Put the callback that changes it before Queryward's.`)
-        },
-      })
-    }
+/** ADK hands one object to every callback and then to the tool, so a later callback could undo the check. */
+export function lockArguments(args: Arguments, configured: string | undefined): void {
+  const names = ['sql', 'query', 'table_id', configured]
+  for (const [name, value] of Object.entries(args)) {
+    if (!names.includes(name) && !isScope(name)) continue
+    Object.defineProperty(args, name, {
+      get: () => value,
+      set(other: unknown) {
+        if (other === value) return
+        throw new Error(`Queryward has checked "${name}". Put the callback that changes it before Queryward's.`)
+      },
+    })
   }
 }

@@ -1,13 +1,12 @@
 import { BasePlugin, type BaseTool, type Context, type SingleBeforeToolCallback } from '@google/adk'
 import * as z from 'zod'
-import { type CheckResult, type Failure, isFailure } from '../../core/result.js'
-import type { Call } from '../../guard/call.js'
-import { strict, validate } from '../../options/validate.js'
-import { type Guard, workingsOf } from '../../tools/guard.js'
-import { functionOption } from '../options.js'
-import { type CallerOptions, onForeignCall } from './caller.js'
-import { type Arguments, ForeignArguments } from './foreign-arguments.js'
-import { checkStatement, checkTableInfo } from './foreign-checks.js'
+import { type Failure, isFailure } from '../../core/result.js'
+import { type Refusal, refuseWith } from '../../core/verdict.js'
+import { type Guard, internalsOf } from '../../guard/guard.js'
+import { aFunction, strict, validate } from '../../options/validate.js'
+import type { StatementTask, Task } from '../../tools/task.js'
+import { type CallerOptions, originOf } from './caller.js'
+import { type Arguments, ForeignArguments, lockArguments } from './foreign-arguments.js'
 import { GuardedTool } from './tools.js'
 
 export interface SqlGuardOptions extends CallerOptions {
@@ -20,8 +19,8 @@ export interface SqlGuardOptions extends CallerOptions {
 }
 
 const sqlGuardOptions = strict({
-  caller: functionOption(),
-  tools: z.union([z.array(z.string()).min(1), functionOption()]).optional(),
+  caller: aFunction.optional(),
+  tools: z.union([z.array(z.string()).min(1), aFunction]).optional(),
   argument: z.string().min(1).optional(),
   refusalShape: z.enum(['queryward', 'bigquery']).optional(),
 })
@@ -33,40 +32,58 @@ const LONGEST_TRACE = 50
 /** So that a guard which is installed twice, as a plugin and as a callback, charges a call once. */
 const passed = new WeakMap<Context, { guard: Guard; args: Arguments; argument?: string }>()
 
-/** A `beforeToolCallback` for SQL tools that are not Queryward's. It returns the refusal, or `undefined`. */
+/**
+ * A `beforeToolCallback` for SQL tools that are not Queryward's. It returns the refusal, or `undefined`.
+ * @example new LlmAgent({ name: 'analyst', model, tools: [ownSqlTool], beforeToolCallback: sqlGuardCallback(guard) })
+ */
 export function sqlGuardCallback(guard: Guard, options: SqlGuardOptions = {}): SingleBeforeToolCallback {
   validate(sqlGuardOptions, options, () => 'sqlGuardCallback')
-  const { pipeline } = workingsOf(guard)
-  const { caller, argument, tools = (name) => /_sql$/i.test(name) || TABLE_INFO_TOOL.test(name) } = options
+  const { frame } = internalsOf(guard)
+  const { argument, tools = (name) => /_sql$/i.test(name) || TABLE_INFO_TOOL.test(name) } = options
   const isGuarded = typeof tools === 'function' ? tools : (name: string) => tools.includes(name)
 
-  async function check(call: Call, tool: BaseTool, args: Arguments, context: Context): Promise<CheckResult> {
-    const given = new ForeignArguments(tool, args)
-    const result = TABLE_INFO_TOOL.test(tool.name)
-      ? await checkTableInfo(call, given)
-      : await checkStatement(pipeline, call, given, { argument, isAboutToRun: await runsNow(tool, args, context) })
-    if (call.sql !== undefined) trace(context, call, result)
-    if (!isFailure(result)) given.lock(argument)
-    return result
+  function statementIn(given: ForeignArguments, mode: StatementTask['mode']): Task | Refusal {
+    const [sql, other] = given.statements(argument)
+    if (typeof sql === 'string' && other === undefined)
+      return { kind: 'statement', mode, request: { sql }, scopes: given.scopes(frame.source.naming.databaseIs) }
+    const error = other === undefined ? 'This call holds no SQL text to check.' : 'This call holds two statements.'
+    return refuseWith('unsupported_sql', error, `Send one SELECT, as text, in ${argument ?? 'sql or query'}.`)
   }
 
   return async ({ tool, args, context }) => {
     if (tool instanceof GuardedTool || !isGuarded(tool.name)) return undefined
     const earlier = passed.get(context)
     if (earlier?.guard === guard && earlier.args === args && earlier.argument === argument) return undefined
-    const needs = TABLE_INFO_TOOL.test(tool.name) ? 'get_table_info' : 'execute_sql'
-    const origin = { name: tool.name, needs, context, caller, signal: context.abortSignal }
-    const result = await onForeignCall(pipeline, origin, (call) => check(call, tool, args, context))
+    const isTableInfo = TABLE_INFO_TOOL.test(tool.name)
+    const result = await frame.run({
+      ...originOf(context, options),
+      name: tool.name,
+      needs: isTableInfo ? 'get_table_info' : 'execute_sql',
+      signal: context.abortSignal,
+      async plan() {
+        const given = new ForeignArguments(tool, args)
+        if (isTableInfo) return { kind: 'describe table', table: given.table(), forTool: tool.name }
+        return statementIn(given, (await runsNow(tool, args, context)) ? 'admit' : 'check')
+      },
+      observe(answer, { sql, estimatedBytes = null }) {
+        const code = isFailure(answer) ? answer.code : null
+        if (sql !== undefined) trace(context, { tool: tool.name, status: answer.status, code, estimatedBytes })
+        if (code === null) lockArguments(args, argument)
+      },
+    })
     if (isFailure(result)) return shaped(result, options.refusalShape)
     passed.set(context, { guard, args, argument })
     return undefined
   }
 }
 
-/** The same for every agent of a `Runner`, but for those inside an `AgentTool`, where ADK runs no plugin. */
+/**
+ * `sqlGuardCallback` for every agent of a `Runner`, except those inside an `AgentTool`, where ADK runs no plugin.
+ * @example new InMemoryRunner({ agent, plugins: [sqlGuardPlugin(guard)] })
+ */
 export function sqlGuardPlugin(guard: Guard, options?: SqlGuardOptions): BasePlugin {
   const callback = sqlGuardCallback(guard, options)
-  const plugin = new (class extends BasePlugin {})(`queryward:${workingsOf(guard).pipeline.source.name}`)
+  const plugin = new (class extends BasePlugin {})(`queryward:${internalsOf(guard).frame.source.name}`)
   plugin.beforeToolCallback = async ({ tool, toolArgs, toolContext }) =>
     callback({ tool, args: toolArgs, context: toolContext })
   return plugin
@@ -88,9 +105,7 @@ function shaped(refusal: Failure, shape: SqlGuardOptions['refusalShape']): Recor
 }
 
 /** For people to read. No decision rests on it, because a client can overwrite state. */
-function trace({ state }: Context, call: Call, result: CheckResult): void {
+function trace({ state }: Context, entry: object): void {
   const earlier = state.get(TRACE_KEY)
-  const code = isFailure(result) ? result.code : null
-  const entry = { tool: call.tool, status: result.status, code, estimatedBytes: call.estimatedBytes ?? null }
   state.set(TRACE_KEY, [...(Array.isArray(earlier) ? earlier : []), entry].slice(-LONGEST_TRACE))
 }

@@ -6,39 +6,30 @@ import {
   type ToolProcessLlmRequest,
   zodObjectToSchema,
 } from '@google/adk'
-import * as z from 'zod'
 import type { Result } from '../../core/result.js'
-import { strict, validate } from '../../options/validate.js'
-import { type Guard, workingsOf } from '../../tools/guard.js'
-import type { Tool } from '../../tools/tool.js'
-import { checkToolNames, renameTools, toolsOf, withRenamedDescriptions, withRenamedHint } from '../../tools/toolset.js'
-import { functionOption } from '../options.js'
-import { auditedCalls, type CallerOptions, callerOf, idsOf } from './caller.js'
+import { type Guard, type Internals, internalsOf } from '../../guard/guard.js'
+import {
+  type Tool,
+  type ToolNames,
+  type ToolSelection,
+  toolNames,
+  toolsOf,
+  withRenamedDescriptions,
+} from '../../guard/toolset.js'
+import { aFunction } from '../../options/validate.js'
+import { type CallerOptions, callerOf, originOf } from './caller.js'
 
-export interface AdkToolsOptions extends CallerOptions {
-  /** The tools to offer, by their usual names. Default: all. */
-  only?: readonly string[]
-  /** New names by usual name, such as `{ execute_sql: 'run_marketing_sql' }`. */
-  names?: Readonly<Record<string, string>>
-  /** Put before each name that `names` does not give, so that two sources can serve one agent. */
-  prefix?: string
-}
+export interface AdkToolsOptions extends CallerOptions, ToolSelection {}
 
-/** The guard's tools, for an agent's `tools`. They answer every call with a result, and never throw. */
+/**
+ * The guard's tools, for an agent's `tools`. They answer every call with a result, and never throw.
+ * @example new LlmAgent({ name: 'analyst', model, tools: adkTools(guard, { only: ['execute_sql'] }) })
+ */
 export function adkTools(guard: Guard, options: AdkToolsOptions = {}): BaseTool[] {
-  const tools = toolsOf(guard)
-  const usual = tools.map(({ name }) => name)
-  const schema = strict({
-    caller: functionOption<CallerOptions['caller']>(),
-    only: z.array(z.enum(usual)).default(usual),
-    names: strict(Object.fromEntries(usual.map((name) => [name, z.string().optional()]))).default({}),
-    prefix: z.string().default(''),
-  })
-  const { only, names, prefix } = validate(schema, options, () => 'adkTools')
-  const offered = new Map(only.map((name) => [name, names[name] ?? prefix + name]))
-  checkToolNames(offered, 'adkTools')
-  const toolset = new Toolset(guard, offered, options)
-  return tools.filter(({ name }) => offered.has(name)).map((tool) => new GuardedTool(tool, toolset))
+  const internals = internalsOf(guard)
+  const names = toolNames(internals, options, 'adkTools', aFunction)
+  const toolset = new Toolset(internals, names, options)
+  return toolsOf(internals, { names }).map((tool) => new GuardedTool(tool, toolset))
 }
 
 /** What the tools of one `adkTools` share. */
@@ -46,23 +37,21 @@ class Toolset {
   readonly #toolsByRequest = new WeakMap<LlmRequest, Promise<Tool[]>>()
 
   constructor(
-    private readonly guard: Guard,
-    readonly names: ReadonlyMap<string, string>,
+    private readonly internals: Internals,
+    readonly names: ToolNames,
     readonly options: CallerOptions,
   ) {}
 
-  nameOf({ name }: Tool): string {
-    return this.names.get(name) ?? name
-  }
-
   /** The tool as this request's caller may know it, if at all. The host is asked once for each request. */
   async describedFor(tool: Tool, request: LlmRequest, context: Context): Promise<Tool | undefined> {
-    if (workingsOf(this.guard).pipeline.source.policy.groupNames.length === 0) return tool
+    const { internals, names } = this
+    if (internals.frame.source.policy.groupNames.length === 0) return tool
     const tools =
       this.#toolsByRequest.get(request) ??
-      callerOf(context, this.options)
-        .then((caller) => toolsOf(this.guard, caller))
-        .catch(() => toolsOf(this.guard, {}))
+      internals.frame
+        .inTime(callerOf(context, this.options), context.abortSignal)
+        .then((describedFor) => toolsOf(internals, { names, describedFor }))
+        .catch(() => toolsOf(internals, { names, describedFor: {} }))
     this.#toolsByRequest.set(request, tools)
     return (await tools).find(({ name }) => name === tool.name)
   }
@@ -74,7 +63,7 @@ export class GuardedTool extends BaseTool {
   readonly #toolset: Toolset
 
   constructor(tool: Tool, toolset: Toolset) {
-    super({ name: toolset.nameOf(tool), description: renameTools(tool.description, toolset.names) })
+    super({ name: tool.name, description: tool.description })
     this.#tool = tool
     this.#toolset = toolset
   }
@@ -91,14 +80,7 @@ export class GuardedTool extends BaseTool {
     request.llmRequest.toolsDict[this.name] ??= this
   }
 
-  override async runAsync({ args, toolContext }: RunAsyncToolRequest): Promise<Result> {
-    auditedCalls.add(toolContext)
-    const result = await this.#tool.run(args, {
-      name: this.name,
-      caller: () => callerOf(toolContext, this.#toolset.options),
-      unverified: idsOf(toolContext),
-      signal: toolContext.abortSignal,
-    })
-    return withRenamedHint(result, this.#toolset.names)
+  override runAsync({ args, toolContext }: RunAsyncToolRequest): Promise<Result> {
+    return this.#tool.run(args, { ...originOf(toolContext, this.#toolset.options), signal: toolContext.abortSignal })
   }
 }

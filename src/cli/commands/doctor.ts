@@ -19,11 +19,10 @@ export function addDoctor(program: Command): void {
 async function doctor(flags: SourceFlags): Promise<void> {
   const { openGuard, using } = await import('../open.js')
   const { report } = await import('../print-result.js')
-  const { diagnose } = await import('../../guard/diagnosis.js')
-  const { workingsOf } = await import('../../tools/guard.js')
+  const { diagnose } = await import('../../guard/catalog/diagnosis.js')
+  const { internalsOf } = await import('../../guard/guard.js')
   await using(await openGuard(flags, { isForDiagnosis: true }), async (guard) => {
-    const { calls } = workingsOf(guard).pipeline
-    const found = await calls.run({ tool: 'doctor', caller: callerOf(flags) }, diagnose)
+    const found = await internalsOf(guard).frame.survey('doctor', callerOf(flags), diagnose)
     if (isFailure(found)) return report(found, flags)
     if (flags.json) printJson(found)
     else console.log(formatDiagnosis(found))

@@ -11,9 +11,7 @@ import type { Dialect } from '../../core/names.js'
 import { isFailure } from '../../core/result.js'
 import { counted } from '../../core/units.js'
 import type { Call } from '../../guard/call.js'
-import { identify } from '../../guard/identify.js'
-import { displayIdentifier } from '../../sql/names.js'
-import { workingsOf } from '../../tools/guard.js'
+import { internalsOf } from '../../guard/guard.js'
 import { callerOf, DEFAULT_CONFIG, givenFlags, type SourceFlags } from '../flags.js'
 import { dataEntry, using } from '../open.js'
 import { report } from '../print-result.js'
@@ -54,9 +52,8 @@ export async function init(flags: InitFlags): Promise<void> {
   await using(
     await assemble({ name, engine, policy: { limits: { timeout: SURVEY_TIME_MS } }, ...state }),
     async (guard) => {
-      const found = await workingsOf(guard).pipeline.calls.run(
-        { tool: 'init', caller: callerOf(flags) },
-        async (call) => (await identify(call)) ?? (await survey(call, flags.dataset ?? flags.schema)),
+      const found = await internalsOf(guard).frame.survey('init', callerOf(flags), (call) =>
+        survey(call, flags.dataset ?? flags.schema),
       )
       if (isFailure(found)) return report(found, flags)
       const hasPassword = /^[^/]*\/\/[^/]*:(?!\$\{\w+\}@)[^/]*@|password=(?!\$\{)/.test(flags.url ?? '')
@@ -104,7 +101,7 @@ async function survey(call: Call, schema: string | undefined): Promise<Survey & 
       if (!(error instanceof EngineError && error.code === 'access_denied')) throw error
     })
     for (const column of info?.columns.filter((candidate) => looksPersonal(candidate.name)) ?? []) {
-      found.personalColumns.push(`${naming.display(parts)}.${displayIdentifier(naming.dialect, column.name)}`)
+      found.personalColumns.push(`${naming.display(parts)}.${naming.displayColumn(column.name)}`)
     }
   }
   return { status: 'diagnosed', ...found }

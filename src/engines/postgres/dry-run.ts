@@ -60,7 +60,10 @@ export async function dryRun(database: Database, statement: Statement, call: Eng
 
   const explain = { ...bound, sql: `EXPLAIN (VERBOSE, FORMAT JSON) ${reading.query}` }
   const steps = [{ ...explain, parseOnly: true }, { sql: LOCKED_RELATIONS, isFixed: true }, explain]
-  const { results } = await database.transact({ steps, maxRowBytes: MAX_PLAN_BYTES, callerSql: statement.sql }, call)
+  const { results, engineMs } = await database.transact(
+    { steps, maxRowBytes: MAX_PLAN_BYTES, callerSql: statement.sql },
+    call,
+  )
   const [locked = [], [planText] = []] = results.map(({ rows }) => rows.flat())
   const plan = planText ? readPlan(JSON.parse(planText)[0].Plan) : undefined
 
@@ -73,6 +76,7 @@ export async function dryRun(database: Database, statement: Statement, call: Eng
     write: plan?.write,
     tables: shown.map(({ name }) => name),
     estimate: reading.readsRows ? estimateOf(plan, relations) : NO_SCAN,
+    engineMs,
   }
 }
 

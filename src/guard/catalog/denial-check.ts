@@ -1,8 +1,8 @@
 import { complain } from '../../audit/operator-log.js'
-import type { Reason } from '../../core/decide.js'
 import type { Engine, TableDefinition } from '../../core/engine.js'
 import { type Name, sameName } from '../../core/names.js'
 import { accessTo, type Denial, denialsOf, denialsOn, isOnColumn, isPattern, type Policy } from '../../core/policy.js'
+import { type Refusal, refuse } from '../../core/verdict.js'
 import type { Naming } from '../../sql/naming.js'
 import type { Call } from '../call.js'
 import type { CatalogCache, Entry } from './cache.js'
@@ -38,10 +38,10 @@ export class DenialCheck {
     if (source.policy.denials.length > 0) cache.onRead((entry) => this.#observe(entry))
   }
 
-  /** The reason to stop a call that reads these tables. Only the caller's own denials can give one. */
-  async reasonToStop(call: Call, reads: readonly Read[]): Promise<Reason | undefined> {
+  /** Stops a call that reads these tables, if one of the caller's own denials no longer fits. */
+  async refusalOf(call: Call, reads: readonly Read[]): Promise<Refusal | undefined> {
     const written = denialsOf(this.source.policy.forGroups(call.caller.groups))
-    if (written.length === 0) return undefined
+    if (written.length === 0 || reads.length === 0) return undefined
     // A denial on a parent or on one partition is checked where it is written.
     const holding = new Set(
       reads.flatMap(({ name }) => denialsOn(denialsOf(call.policy), name).map(({ origin }) => origin)),
@@ -57,7 +57,7 @@ export class DenialCheck {
     for (const read of reads) misfit ??= await this.#mayBeRenamed(call, read, written)
     if (!misfit) return undefined
     this.#tell(misfit)
-    return { kind: 'unfit denial', rule: misfit.denial.origin.rule }
+    return refuse({ kind: 'unfit denial' }, misfit.denial.origin.rule)
   }
 
   /**

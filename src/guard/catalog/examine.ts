@@ -7,18 +7,18 @@ import {
   isRealColumn,
   type KnownTable,
   mayNotApply,
-  type Reason,
 } from '../../core/decide.js'
 import type { TableDefinition } from '../../core/engine.js'
-import type { Facts, TableUse } from '../../core/facts.js'
+import { type Facts, type TableUse, tablesNamed } from '../../core/facts.js'
 import { distinctNames, type Name, nameKey, type ResolvedName } from '../../core/names.js'
 import { accessTo, denialsOf, denialsOn } from '../../core/policy.js'
+import { type Refusal, refusalIn, refuse } from '../../core/verdict.js'
 import type { Call } from '../call.js'
 import type { Entry } from './cache.js'
 import type { Read } from './denial-check.js'
 
 /** A table, with what a statement reads of it where there is a statement. */
-export type Wanted = Pick<TableUse, 'name'> & Partial<TableUse>
+type Wanted = Pick<TableUse, 'name'> & Partial<TableUse>
 
 interface Node {
   name: ResolvedName
@@ -31,7 +31,7 @@ interface Node {
 
 export class Examination {
   readonly #nodes = new Map<string, Node>()
-  readonly #verdicts = new Map<Node, Reason | undefined>()
+  readonly #verdicts = new Map<Node, Refusal | undefined>()
   #userFunctions: Circumstances['userFunctions']
 
   private constructor(
@@ -54,9 +54,8 @@ export class Examination {
   /** What the views read, as far as that is known. `trusted` holds the tables behind the trusted ones. */
   get behind(): { checked: Name[]; trusted: Name[] } {
     const nodes = [...this.#nodes.values()]
-    const named = nodes.flatMap(({ facts }) => facts?.tables.filter(({ name }) => name.kind !== 'dynamic') ?? [])
     return {
-      checked: distinctNames(named.map(({ name }) => name.parts)),
+      checked: distinctNames(nodes.flatMap(({ facts }) => tablesNamed(facts))),
       trusted: distinctNames(nodes.flatMap(({ definition }) => definition?.reads ?? [])),
     }
   }
@@ -69,7 +68,7 @@ export class Examination {
   }
 
   /** Why a table that was asked about may not be read, now that the catalog has been seen. */
-  reasonAgainst(table: ResolvedName): Reason | undefined {
+  refusalOf(table: ResolvedName): Refusal | undefined {
     const { policy } = this.call
     if (!accessTo(policy, table)) return hiddenTable(policy, table)
     // A Set's iterator also visits what is added on the way, and a cycle of views ends it.
@@ -77,18 +76,18 @@ export class Examination {
     for (const key of reached) {
       const node = this.#nodes.get(key)
       const cause = node && this.#verdictOn(node)
-      if (cause) return { kind: 'view', view: table.parts, cause: cause.kind, rule: cause.rule }
+      if (cause) return refuse({ kind: 'view', view: table.parts, cause: cause.kind }, cause.rule)
       for (const { parts } of node?.restsOn ?? []) reached.add(nameKey(parts))
     }
     return undefined
   }
 
-  #verdictOn(node: Node): Reason | undefined {
+  #verdictOn(node: Node): Refusal | undefined {
     if (this.#verdicts.has(node)) return this.#verdicts.get(node)
     const { policy, source } = this.call
     const known = { namespace: source.engine.namespace, userFunctions: this.#userFunctions, catalog: this.knownTable }
     const hidden = node.restsOn.find((name) => !accessTo(policy, name))
-    const verdict = node.facts ? decide(policy, node.facts, known) : hidden && hiddenTable(policy, hidden)
+    const verdict = node.facts ? refusalIn(decide(policy, node.facts, known)) : hidden && hiddenTable(policy, hidden)
     this.#verdicts.set(node, verdict)
     return verdict
   }
@@ -96,7 +95,7 @@ export class Examination {
   /** Reads the definitions that these uses need, and gives the uses that those lead to. */
   async #lookUp(uses: readonly Wanted[]): Promise<Wanted[]> {
     const { call } = this
-    const { catalog, families } = call.source
+    const { catalog } = call.source
     const startedAt = performance.now()
     const added: Node[] = []
     for (const { name } of uses) {
@@ -111,7 +110,6 @@ export class Examination {
     const namesOf = (nodes: Iterable<Wanted>): Name[] => Array.from(nodes, ({ name }) => name.parts)
     this.#note(await catalog.live(namesOf(untrusted), call))
     this.#note(await this.#fromCache(namesOf(trusted)))
-    call.policy = families.policyFor(call.caller.groups)
     this.#note(await catalog.recent(namesOf(uses.filter((use) => this.#hingesOnColumns(use))), call, startedAt))
 
     const next: Wanted[] = []
@@ -154,17 +152,15 @@ export class Examination {
       return node.restsOn.filter((name) => accessTo(call.policy, name)).map((name) => ({ name }))
     }
     if (view.sql === null) {
-      this.#verdicts.set(node, {
-        kind: 'rejected',
-        rejection: { code: 'unsupported_sql', error: 'The view has no text.' },
-      })
+      const rejection = { code: 'unsupported_sql', error: 'The view has no text.' } as const
+      this.#verdicts.set(node, refuse({ kind: 'rejected', rejection }, null))
       return []
     }
     const facts = await reader.inspect(view.sql, view.namespace)
     node.facts = this.isPlan ? { ...facts, kind: 'plan' } : facts
     if (facts.functions.length > 0) this.#userFunctions ??= await engine.userFunctions?.(call)
     // The engine is asked about no table of a view that its text alone rules out.
-    const early = decide(call.policy, node.facts, { namespace: engine.namespace, catalog: 'pending' })
+    const early = refusalIn(decide(call.policy, node.facts, { namespace: engine.namespace, catalog: 'pending' }))
     if (early) this.#verdicts.set(node, early)
     else node.restsOn = facts.tables.map(({ name }) => name)
     return early ? [] : [...facts.tables]

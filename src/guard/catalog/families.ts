@@ -28,18 +28,14 @@ export class Families {
   readonly #membersById = new Map<string, Member>()
   #extended = new WeakMap<CallerPolicy, CallerPolicy>()
 
-  constructor(
-    private readonly policy: Policy,
-    cache: CatalogCache,
-  ) {
+  constructor(policy: Policy, cache: CatalogCache) {
     if (policy.denials.length > 0) cache.onRead(({ definition }) => definition && this.#learn(definition))
   }
 
-  /** The caller's policy, as far as the families are known by now. */
-  policyFor(groups?: readonly string[]): CallerPolicy {
-    const written = this.policy.forGroups(groups)
+  /** A caller's policy with the denials that follow from the families that are known by now. */
+  extend(written: CallerPolicy): CallerPolicy {
     if (this.#members.size === 0) return written
-    const extended = this.#extended.get(written) ?? this.#extend(written)
+    const extended = this.#extended.get(written) ?? this.#withInherited(written)
     this.#extended.set(written, extended)
     return extended
   }
@@ -58,7 +54,7 @@ export class Families {
     if (member.relatives.size + member.ancestorsKey.size > known) this.#extended = new WeakMap()
   }
 
-  #extend(written: CallerPolicy): CallerPolicy {
+  #withInherited(written: CallerPolicy): CallerPolicy {
     const inherited = <D extends Denial>(denial: D): D => ({ ...denial, inheritedBy: this.#heirsOf(denial) })
     const [denyColumns, denyValues] = [written.denyColumns.map(inherited), written.denyValues.map(inherited)]
     // Every row of `visits_flu` has the diagnosis flu. So where that column is denied the partition is denied whole,

@@ -1,10 +1,12 @@
 // The check of every denial at once, when a guard starts and for `doctor`.
 
+import { randomUUID } from 'node:crypto'
 import { complain } from '../../audit/operator-log.js'
 import { ConfigError } from '../../core/errors.js'
 import { distinctNames, type Name } from '../../core/names.js'
 import { type Denial, isOnColumn, isPattern, namesTable } from '../../core/policy.js'
 import { Call } from '../call.js'
+import { Deadline } from '../deadline.js'
 import type { Source } from '../source.js'
 import { deniedName, isTypoOf, subjectOf } from './misfits.js'
 
@@ -12,7 +14,7 @@ const START_UP_WAIT_MS = 10_000
 
 export interface DenialFindings {
   /** Denials that name a table or column exactly, and cannot take effect. */
-  faults: { denial: Denial; sentence: string }[]
+  misfits: { denial: Denial; sentence: string }[]
   warnings: string[]
 }
 
@@ -20,15 +22,15 @@ export interface DenialFindings {
 export async function checkAtStartUp(source: Source): Promise<void> {
   const { engine, policy, denialCheck, watch } = source
   if (policy.denials.length === 0) return
-  const call = new Call(source, 'start-up', {})
-  const found = engine.credential === 'token' ? undefined : await call.aside(checkDenials, START_UP_WAIT_MS)
+  const call = new Call(source, randomUUID(), {}, new Deadline(Number.POSITIVE_INFINITY))
+  const found = engine.credential === 'token' ? undefined : await call.bestEffort(checkDenials, START_UP_WAIT_MS)
   // With each user's own rights, a column's denial that does not fit stops only the queries on its table.
   const isFatal = (denial: Denial): boolean => !engine.credential || !isOnColumn(denial)
-  const fatal = found?.faults.filter(({ denial }) => isFatal(denial)).map(({ sentence }) => sentence) ?? []
+  const fatal = found?.misfits.filter(({ denial }) => isFatal(denial)).map(({ sentence }) => sentence) ?? []
   const misspelt = engine.credential ? misspeltTables(source) : []
   if (fatal.length + misspelt.length > 0) throw new ConfigError([...new Set([...misspelt, ...fatal])].join('\n'))
 
-  const lesser = found ? [...found.faults.map(({ sentence }) => sentence), ...found.warnings] : []
+  const lesser = found ? [...found.misfits.map(({ sentence }) => sentence), ...found.warnings] : []
   for (const sentence of new Set(lesser)) complain(sentence)
   denialCheck.isReporting = true
   watch?.noteUse([])
@@ -41,7 +43,7 @@ export async function checkDenials(call: Call): Promise<DenialFindings> {
   const named = distinctNames(policy.denials.map(({ table }) => table)).filter(
     (name) => !isPattern(name) && naming.resolve(name).kind === 'table',
   )
-  const faults = (await catalog.recent(named, call, since)).flatMap((entry) => {
+  const misfits = (await catalog.recent(named, call, since)).flatMap((entry) => {
     if (entry.definition || entry.isUngranted || engine.credential !== 'token')
       return denialCheck.misfitsOf(entry, policy.denials)
     return policy.denials
@@ -58,7 +60,7 @@ export async function checkDenials(call: Call): Promise<DenialFindings> {
     tables.every((name) => !namesTable(denial, name) || denialCheck.history.lastSeenAt(name) >= since)
   const idle = policy.denials.filter((denial) => all && isPattern(denial.table) && matchesNothing(denial, all))
   return {
-    faults,
+    misfits,
     warnings: idle.map((denial) => `The policy denies ${deniedName(denial, naming)}, which matches nothing now.`),
   }
 }

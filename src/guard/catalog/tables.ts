@@ -1,11 +1,14 @@
 // Which tables a caller could query now, for listings, suggestions and `doctor`.
 import type { TableSummary } from '../../core/engine.js'
 import { isAccessDenied } from '../../core/errors.js'
-import { distinctNames, type Name, nameKey } from '../../core/names.js'
+import { distinctNames, type Name, nameKey, sameName } from '../../core/names.js'
 import { likelyMeant } from '../../core/nearest.js'
-import { accessTo, allowedNames, isPattern, localKey } from '../../core/policy.js'
+import { accessTo, allowedNames, denialsOn, isPattern, localKey } from '../../core/policy.js'
+import { refuse } from '../../core/verdict.js'
 import type { Call } from '../call.js'
+import type { Outcome } from '../outcome.js'
 import { Examination } from './examine.js'
+import { columnMisfit } from './misfits.js'
 
 /** Where each summary costs a request. */
 const MOST_SUMMARIZED = 200
@@ -19,6 +22,20 @@ export async function allowedTables(call: Call): Promise<TableSummary[]> {
   const wanted = distinctNames([...named, ...listed.slice(0, MOST_SUMMARIZED)])
   for (const table of (await engine.summarize?.(wanted, call)) ?? []) tables.set(nameKey(table.name), table)
   return queryable(call, [...tables.values()])
+}
+
+export async function describeTable(call: Call, name: Name): Promise<Outcome> {
+  const { engine, naming } = call.source
+  const info = await engine.describeTable(name, call)
+  if (!info) {
+    const suggestedTables = await call.bestEffort((brief) => nearestTables(brief, name))
+    return { outcome: 'no such table', name, suggestedTables }
+  }
+  // These columns are newer than those that the table was judged by, and a denied one may have been renamed since.
+  const unfit = denialsOn(call.policy.denyColumns, name).find(
+    (denial) => sameName(denial.table, name) && columnMisfit(denial, info, naming),
+  )
+  return unfit ? refuse({ kind: 'unfit denial' }, unfit.origin.rule) : { outcome: 'table', table: { ...info, name } }
 }
 
 /** The allowed tables that `missing` may have stood for, best first. */
@@ -42,7 +59,7 @@ export async function queryable(call: Call, tables: readonly TableSummary[]): Pr
       Array.from(doubtful, ({ name }) => ({ name: naming.resolve(name) })),
     )
     const isRefused = ({ name }: TableSummary): boolean =>
-      found.reasonAgainst(naming.resolve(name)) !== undefined || call.policy.unlisted?.has(localKey(name)) === true
+      found.refusalOf(naming.resolve(name)) !== undefined || call.policy.unlisted?.has(localKey(name)) === true
     return tables.filter((table) => !doubtful.has(table) || !isRefused(table))
   } catch (error) {
     if (!isAccessDenied(error)) throw error

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest'
-import { workingsOf } from '../../../src/tools/guard.js'
+import { internalsOf } from '../../../src/guard/guard.js'
 import { catalogClock, operatorLog, outcome, outcomesOf, SHOP_POLICY } from '../../support/catalog.js'
 import { useServer } from './harness.js'
 import { startProxy } from './proxy.js'
@@ -181,7 +181,7 @@ test('a table that comes under a pattern later is followed, though no call has r
   const [shop, told] = [await server.shop(), operatorLog()]
   const { guard } = await shop.guardWith({ tables: ['shop.*'], denyColumns: ['*.email'] })
   await shop.run('CREATE TABLE shop.leads (id int, email text)')
-  await vi.waitUntil(() => workingsOf(guard).pipeline.source.catalog.lastKnown([shop.name, 'shop', 'leads']), 60_000)
+  await vi.waitUntil(() => internalsOf(guard).frame.source.catalog.lastKnown([shop.name, 'shop', 'leads']), 60_000)
   await shop.run('ALTER TABLE shop.leads RENAME email TO address')
   expect(await outcome(guard, 'SELECT address FROM shop.leads')).toBe('unavailable')
   expect(told()).toContain('renamed to address')

@@ -43,14 +43,17 @@ export class Planner {
   }
 
   async dryRun(statement: Statement, job: Job): Promise<DryRun> {
-    const { read, scans } = await (await this.#open()).use(job, async (session) => {
+    const outline = await this.#open()
+    const started = performance.now()
+    const { read, scans } = await outline.use(job, async (session) => {
       const read = await this.wall.admit(session, statement.sql)
       return { read, scans: await scansOf(session, withLiterals(read, parametersOf(read, statement))) }
     })
 
+    const engineMs = performance.now() - started
     let bytes = 0
     if (read.runs) for (const { table, columns } of scans) bytes += await this.#sizes.total(table, [...columns], job)
-    return { tables: scans.map(({ table }) => table), estimate: { bytes, accuracy: 'rough' } }
+    return { tables: scans.map(({ table }) => table), estimate: { bytes, accuracy: 'rough' }, engineMs }
   }
 
   #open(): Promise<Database> {

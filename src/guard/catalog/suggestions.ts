@@ -1,11 +1,10 @@
-import { EngineError } from '../core/errors.js'
-import type { Facts } from '../core/facts.js'
-import { distinctNames, foldWidely, type Name } from '../core/names.js'
-import { likelyMeant } from '../core/nearest.js'
-import { denialsOn, deniesColumn } from '../core/policy.js'
-import type { Call } from './call.js'
-import { nearestTables } from './catalog/tables.js'
-import { wordsIn } from './masking.js'
+import { EngineError } from '../../core/errors.js'
+import { type Facts, tablesNamed } from '../../core/facts.js'
+import { distinctNames, foldWidely, type Name, wordsIn } from '../../core/names.js'
+import { likelyMeant } from '../../core/nearest.js'
+import { denialsOn, deniesColumn } from '../../core/policy.js'
+import type { Call } from '../call.js'
+import { nearestTables } from './tables.js'
 
 const UNKNOWN_NAME = /not exist|not (be )?(found|resolved)|Unrecognized name|does not have a column/i
 const MOST_TABLES_DESCRIBED = 8
@@ -24,14 +23,14 @@ export async function withNearestNames(call: Call, facts: Facts, error: unknown)
     return error
   const said = wordsIn(error.message)
   const isQuoted = (name = ''): boolean => [...wordsIn(name)].every((word) => said.has(word))
-  const tables = distinctNames(call.tables)
+  const tables = distinctNames(tablesNamed(facts))
   const suspects = {
     tables: tables.filter((name) => isQuoted(name.at(-1))),
     columns: facts.tables.flatMap(({ columns }) => columns).filter(isQuoted),
   }
   if (suspects.tables.length + suspects.columns.length === 0 || tables.length > MOST_TABLES_DESCRIBED) return error
 
-  const found = await call.aside((aside) => lookUp(aside, tables, suspects))
+  const found = await call.bestEffort((brief) => lookUp(brief, tables, suspects))
   if (!found) return error
   const { suggestedTables = [], suggestedColumns = [] } = error.detail
   return new EngineError(error.code, error.message, {

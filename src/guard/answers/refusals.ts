@@ -1,6 +1,5 @@
-import type { Reason } from '../core/decide.js'
-import type { Name, ResolvedName } from '../core/names.js'
-import { likelyMeant, nearest } from '../core/nearest.js'
+import type { Name, ResolvedName } from '../../core/names.js'
+import { likelyMeant, nearest } from '../../core/nearest.js'
 import {
   accessTo,
   allowedNames,
@@ -9,11 +8,12 @@ import {
   deniesColumn,
   isPattern,
   offersTool,
-} from '../core/policy.js'
-import { type BlockedCode, type Failure, failure } from '../core/result.js'
-import { formatBytes } from '../core/units.js'
-import type { Naming } from '../sql/naming.js'
-import type { Call } from './call.js'
+} from '../../core/policy.js'
+import { type BlockedCode, type Failure, failure } from '../../core/result.js'
+import { formatBytes } from '../../core/units.js'
+import type { Reason } from '../../core/verdict.js'
+import type { Naming } from '../../sql/naming.js'
+import type { Source } from '../source.js'
 import { HINTS } from './hints.js'
 
 const MOST_TABLES_IN_HINT = 12
@@ -37,23 +37,19 @@ export interface Wording {
   columnsOf?(table: Name): string[] | undefined
 }
 
-/** The answer to a call that the policy refuses. The rule that decided goes to the audit line, not to the model. */
-export function refuse(call: Call, reason: Reason): Failure {
-  const { policy, source } = call
-  const { naming, catalog, denialCheck } = source
-  call.rule = reason.rule
+export function wordingFor({ naming, catalog, denialCheck, policy: all }: Source, policy: CallerPolicy): Wording {
   function columnsOf(name: Name): string[] | undefined {
     const definition = catalog.lastKnown(name)
     // The view rule may still refuse a view that only a pattern admits, and a renamed column would pass for allowed.
     if (!definition || (definition.view && accessTo(policy, naming.resolve(name)) !== 'exact')) return undefined
-    const isFitting = denialCheck.misfitsOf({ name, definition }, source.policy.denials).length === 0
+    const isFitting = denialCheck.misfitsOf({ name, definition }, all.denials).length === 0
     return isFitting ? definition.columns.map((column) => column.name) : undefined
   }
-  return refusal(reason, { policy, naming, columnsOf })
+  return { policy, naming, columnsOf }
 }
 
-/** Puts a reason into words. They name nothing hidden but what the caller named. */
-export function refusal(reason: Reason, wording: Wording): Failure {
+/** Puts a reason into words. They name nothing hidden but what the caller named, and not the rule that decided. */
+export function refusalResult(reason: Reason, wording: Wording): Failure {
   const show = (name: Name): string => wording.naming.display(name)
   switch (reason.kind) {
     case 'rejected':
@@ -68,6 +64,8 @@ export function refusal(reason: Reason, wording: Wording): Failure {
         tableError(reason.table, wording),
         tablesHint(wording, show(reason.table.parts)),
       )
+    case 'not a table':
+      return failure('table_not_allowed', 'That is not the name of a table.', tablesHint(wording))
     case 'listing':
       return failure('table_not_allowed', 'That listing could show tables that are not allowed.', tablesHint(wording))
     case 'function':
@@ -125,6 +123,13 @@ export function refusal(reason: Reason, wording: Wording): Failure {
       const error = `View ${show(reason.view)} could show something that is not allowed.`
       return failure(VIEW_CODES[reason.cause] ?? 'table_not_allowed', error, `Query without it. ${tablesHint(wording)}`)
     }
+    case 'template': {
+      // The words for the cause would name a table or column that the caller did not.
+      const { code } = refusalResult(reason.cause, wording)
+      return failure(code, 'This tool reads something that is not allowed for you.', 'Tell the user.')
+    }
+    case 'worded':
+      return failure(reason.code, reason.error, reason.hint)
     case 'reported write':
       return failure('not_read_only', `The engine takes this for ${reason.statement}, not a read.`, HINTS.not_read_only)
     case 'reported table':

@@ -1,5 +1,5 @@
-import type { EngineErrorCode } from '../core/errors.js'
-import type { Rejection } from '../core/facts.js'
+import type { EngineErrorCode } from '../../core/errors.js'
+import type { Rejection } from '../../core/facts.js'
 
 /** What to do about each code, where nothing more exact is known. */
 export const HINTS: Record<EngineErrorCode | Rejection['code'], string> = {

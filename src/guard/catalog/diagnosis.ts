@@ -1,6 +1,6 @@
-import type { AllowedTable, Privileges } from '../core/engine.js'
-import { EngineError, isAccessDenied } from '../core/errors.js'
-import { distinctNames, type Name, nameKey, sameName } from '../core/names.js'
+import type { AllowedTable, Privileges } from '../../core/engine.js'
+import { isAccessDenied } from '../../core/errors.js'
+import { distinctNames, type Name, nameKey, sameName } from '../../core/names.js'
 import {
   accessTo,
   allowedNames,
@@ -9,12 +9,10 @@ import {
   denialsOn,
   deniesColumn,
   isPattern,
-} from '../core/policy.js'
-import type { Failure } from '../core/result.js'
-import { Call } from './call.js'
-import { checkDenials } from './catalog/first-check.js'
-import { allowedTables } from './catalog/tables.js'
-import { identify } from './identify.js'
+} from '../../core/policy.js'
+import { Call } from '../call.js'
+import { checkDenials } from './first-check.js'
+import { allowedTables } from './tables.js'
 
 /** For the operator: it names tables outside the policy, so no tool returns it. */
 export interface Diagnosis extends Omit<Privileges, 'readableTables'> {
@@ -28,12 +26,10 @@ export interface Diagnosis extends Omit<Privileges, 'readableTables'> {
   readableOutsidePolicy: string[] | 'unknown'
 }
 
-/** How far the last wall, the identity's own rights, would hold without the guard. */
-export async function diagnose(call: Call): Promise<Diagnosis | Failure> {
-  const stranger = await identify(call)
-  if (stranger) return stranger
+/** Checks the policy against the catalog, and what the identity's own rights would allow without the guard. */
+export async function diagnose(call: Call): Promise<Diagnosis> {
   const { engine, naming, name: source } = call.source
-  const { faults, warnings } = await checkDenials(call)
+  const { misfits, warnings } = await checkDenials(call)
   const present = (await allowedTables(call)).map(({ name }) => name)
 
   const tables: Diagnosis['tables'] = []
@@ -49,7 +45,7 @@ export async function diagnose(call: Call): Promise<Diagnosis | Failure> {
     status: 'diagnosed',
     source,
     tables,
-    policyFaults: [...new Set(faults.map(({ sentence }) => sentence))],
+    policyFaults: [...new Set(misfits.map(({ sentence }) => sentence))],
     policyWarnings: warnings,
     ...privileges,
     rowSecurityGaps: await engine.rowSecurityGaps?.(await withTablesOfGroups(call, present), call),
@@ -65,10 +61,8 @@ async function withTablesOfGroups(call: Call, known: readonly Name[]): Promise<N
   distinct.delete(policy.forGroups(call.caller.groups))
   const names = [...known]
   for (const groups of distinct.values()) {
-    const member = new Call(call.source, call.tool, { ...call.caller, groups }, call.id)
-    const tables = await member.watch(call.signal, () => allowedTables(member))
-    if (!Array.isArray(tables)) throw new EngineError('timeout', tables.error)
-    names.push(...tables.map(({ name }) => name))
+    const member = new Call(call.source, call.id, { ...call.caller, groups }, call.clock, call.token)
+    names.push(...(await allowedTables(member)).map(({ name }) => name))
   }
   return distinctNames(names)
 }

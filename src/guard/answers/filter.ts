@@ -1,0 +1,96 @@
+import { redactText } from '../../audit/redact.js'
+import { censorFor } from '../../core/censor.js'
+import { tablesNamed } from '../../core/facts.js'
+import { foldWidely, type Name, wordsIn } from '../../core/names.js'
+import { type CallerPolicy, type DeniedColumn, denialsOn, deniesColumn } from '../../core/policy.js'
+import type { Failure } from '../../core/result.js'
+import type { Notes } from '../outcome.js'
+
+const LONGEST_MESSAGE = 2000
+const MARK = '[hidden]'
+/** Names of columns that are also words of the engines' own sentences. */
+const EVERYDAY =
+  /^(name|type|value|key|date|time|timestamp|text|string|number|position|line|location|source|user|role|owner|group|state|status|result|message|data|input|output|query|field|cost|size|range|zone|year|month|day)$/
+const QUOTE = /['"`]/
+
+/** Takes what is hidden from the caller out of all the text that leaves the guard. Each method is for one origin. */
+export class TextFilter {
+  constructor(
+    readonly policy: CallerPolicy,
+    private readonly notes: Pick<Notes, 'sql' | 'facts' | 'tablesBehind'> = {},
+    private readonly secrets: readonly string[] = [],
+  ) {}
+
+  /** Every error and hint. They are also cut short, because an engine's message can quote a whole cell. */
+  failure(result: Failure): Failure {
+    const clean = (text: string): string => {
+      const safe = redactText(text, this.secrets)
+      return safe.length > LONGEST_MESSAGE ? `${safe.slice(0, LONGEST_MESSAGE)}…` : safe
+    }
+    return { ...result, error: clean(result.error), hint: clean(result.hint) }
+  }
+
+  /** An engine's message or plan, where a denied column also shows in the name of an index. */
+  engineText(): (text: string) => string {
+    const written = wordsIn(this.notes.sql ?? '')
+    const unnamed = this.#denialsInReach().filter(({ column }) => !written.has(foldWidely(column)))
+    return (text) => unnamed.reduce(censorColumn, text)
+  }
+
+  /** Whether a column that the engine suggests, perhaps as `alias.column`, may be passed on. */
+  maySuggest(column: string): boolean {
+    return ![column, ...column.split('.')].some((part) => deniesColumn(this.#denialsInReach(), part))
+  }
+
+  /** What DESCRIBE answers, where a default, a type or a comment may hold a denied value. */
+  description(): (text: string) => string {
+    const censors = tablesNamed(this.notes.facts).map((table) => this.#valuesNear(table))
+    return (text) => censors.reduce((rest, censor) => censor(rest), text)
+  }
+
+  /** The comment on a table, or on one of its columns or measures. */
+  comment(table: Name, text: string): string {
+    return this.#valuesNear(table)(denialsOn(this.policy.denyColumns, table).reduce(censorColumn, text))
+  }
+
+  /** A type can hold values, as `ENUM('acme', 'globex')` and `STRUCT(acme INT, globex INT)` do. */
+  type(text: string): string {
+    const fieldNames = /(?<=[(<]|, )(?:"(?:[^"]|"")*"|[\p{L}_][\p{L}\p{N}_]*)(?=[ :])/gu
+    const censor = this.values()
+    return text.replace(/'(?:[^']|'')*'/g, censor).replace(fieldNames, censor)
+  }
+
+  /** The semantic file's formulas and owners, and messages about its queries. With no `table`, those of any table. */
+  values(table?: Name): (text: string) => string {
+    return censorFor(table ? denialsOn(this.policy.denyValues, table) : this.policy.denyValues)
+  }
+
+  /** A word that is denied in one table is often named on another too. A number such as 1 would match unrelated text. */
+  #valuesNear(table: Name): (text: string) => string {
+    const { denyValues } = this.policy
+    const words = denyValues.flatMap(({ values }) => values).filter((one) => !/^(true|false|[\d.+-]+)$/i.test(`${one}`))
+    return censorFor([...denialsOn(denyValues, table), { values: words }])
+  }
+
+  /** The denials on the tables that the call names, and on those behind its views. */
+  #denialsInReach(): DeniedColumn[] {
+    const { facts, tablesBehind = [] } = this.notes
+    return [...tablesNamed(facts), ...tablesBehind].flatMap((table) => denialsOn(this.policy.denyColumns, table))
+  }
+}
+
+function censorColumn(text: string, { column }: DeniedColumn): string {
+  const literal = column.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')
+  const isEveryday = EVERYDAY.test(foldWidely(column))
+  return text.replace(new RegExp(`(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`, 'giu'), (word, at: number) => {
+    const [before, after] = [text.slice(Math.max(at - 8, 0), at), text.slice(at + word.length, at + word.length + 2)]
+    return isEveryday && isOrdinaryWord(before, word, after) ? word : MARK
+  })
+}
+
+/** A mark in "Table with name x" would garble the sentence, and give away the very word that it hides. */
+function isOrdinaryWord(before: string, word: string, after: string): boolean {
+  const isKeyword = word === word.toUpperCase() && !QUOTE.test(before.slice(-1))
+  const followsWord = /(^|\p{Ll} |[.?!] )$/u.test(before) && !/(column|field) $/i.test(before)
+  return isKeyword || (followsWord && !/^([_#]|\.\S| [=<>])/.test(after))
+}

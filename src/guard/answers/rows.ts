@@ -1,0 +1,93 @@
+import type { Execution } from '../../core/engine.js'
+import type { Limits } from '../../core/policy.js'
+import {
+  type BudgetLeft,
+  type Failure,
+  failure,
+  type OkResult,
+  type QueryResult,
+  type Usage,
+} from '../../core/result.js'
+import { jsonBytes } from '../../core/row-collector.js'
+import { formatBytes } from '../../core/units.js'
+import type { Notes } from '../outcome.js'
+import type { TextFilter } from './filter.js'
+
+/** Where the figures of a result come from. */
+interface Provenance {
+  view: string
+  measures: { name: string; formula: string; owner: string }[]
+}
+
+/** The result of `queryMeasures`. The groups come first among the columns, then the measures. */
+export type MeasureResult = (OkResult & Provenance) | Failure
+
+export function rowsResult(
+  { execution, budgets }: { execution: Execution; budgets?: BudgetLeft[] },
+  { facts, statementTask, estimatedBytes, billedBytes }: Notes,
+  filter: TextFilter,
+): QueryResult {
+  const { limits } = filter.policy
+  const { question, owner } = statementTask ?? {}
+  const figures = Object.entries({ estimatedBytes, billedBytes, budgets })
+  const usage: Usage = Object.fromEntries(figures.filter(([, value]) => value !== undefined))
+  if (facts?.kind !== 'query') {
+    const censor = facts?.kind === 'plan' ? filter.engineText() : filter.description()
+    execution.rows = execution.rows.map((row) => row.map((cell) => (typeof cell === 'string' ? censor(cell) : cell)))
+  }
+  if (!question) return withinLimit(execution, usage, limits, owner ? { owner: filter.values()(owner) } : {})
+
+  const { view, measures, filters } = question.plan
+  const censor = filter.values(view.table)
+  const columns = execution.columns.map((column) => ({ ...column, type: filter.type(column.type) }))
+  const result: MeasureResult = withinLimit({ ...execution, columns }, usage, limits, {
+    view: view.name,
+    measures: measures.map(({ name, expr }) => ({ name, formula: censor(expr), owner: censor(view.owner) })),
+  })
+  return result.status === 'ok' && filters.length > 0 && isEmpty(result)
+    ? { ...result, hint: 'Perhaps no row matched. Text must match exactly: group by a dimension to see its values.' }
+    : result
+}
+
+function isEmpty({ rows, truncated }: OkResult): boolean {
+  return !truncated && rows.length <= 1 && rows.flat().every((cell) => cell === null || cell === 0)
+}
+
+/** An ok result whose whole JSON is within the response limit. `extra` fields count toward it. */
+export function withinLimit<Extra extends object>(
+  { columns, rows, truncatedBy }: Execution,
+  usage: Usage,
+  limits: Limits,
+  extra: Extra,
+): (OkResult & Extra) | Failure {
+  const envelope = (cut: Execution['truncatedBy']): OkResult & Extra => ({
+    status: 'ok',
+    columns,
+    rows: [],
+    truncated: cut !== undefined,
+    ...(cut && { truncatedBy: cut, hint: truncationHint(cut, limits) }),
+    ...extra,
+    usage,
+  })
+  const whole = { ...envelope(truncatedBy), rows }
+  if (jsonBytes(whole) <= limits.responseBytes) return whole
+
+  const cut = envelope('response')
+  let room = limits.responseBytes - jsonBytes(cut)
+  if (room < 0) {
+    const error = `The names of the columns alone pass the response limit of ${formatBytes(limits.responseBytes)}.`
+    return failure('resource_limit', error, 'Select fewer columns, with short aliases.')
+  }
+  for (const row of rows) {
+    room -= jsonBytes(row) + 1
+    if (room < 0) break
+    cut.rows.push(row)
+  }
+  return cut
+}
+
+function truncationHint(cut: 'rows' | 'response', { rows, responseBytes }: Limits): string {
+  return cut === 'rows'
+    ? `Cut at the limit of ${rows} rows. Aggregate or filter for the rest.`
+    : `Cut at the response limit of ${formatBytes(responseBytes)}. Select fewer columns, or shorten long text with substr.`
+}

@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto'
+import { type AuditOutcome, type AuditSubject, type RedactedSubject, redactSubject } from '../audit/log.js'
+import { type Facts, tablesNamed } from '../core/facts.js'
+import type { Name } from '../core/names.js'
+import type { CallerPolicy } from '../core/policy.js'
+import type { Caller } from '../core/request.js'
+import { writeTargets } from '../sql/lexer/write-targets.js'
+import type { Naming } from '../sql/naming.js'
+import { redactLiterals } from '../sql/redact-literals.js'
+import type { Answer } from './answers/answer.js'
+import type { Notes } from './outcome.js'
+import type { Source } from './source.js'
+
+const LOGGED_OF_OVERSIZED_SQL = 2000
+/** A statement can pair thousands of names with hundreds of tables, which would make a line of many megabytes. */
+const LONGEST_LIST_CHARACTERS = 64_000
+
+/** Gathers what the steps learn, so that the audit line has it even if a later step throws or never answers. */
+export class CallRecord {
+  readonly id = randomUUID()
+  readonly #startedAt = performance.now()
+  readonly #notes: Notes
+  #rule: string | null = null
+  #subject?: RedactedSubject
+
+  constructor(
+    readonly source: Source,
+    private readonly tool: string,
+    caller: Caller = {},
+  ) {
+    this.#notes = { caller }
+  }
+
+  get notes(): Readonly<Notes> {
+    return this.#notes
+  }
+
+  get policy(): CallerPolicy {
+    return this.source.families.extend(this.source.policy.forGroups(this.#notes.caller?.groups))
+  }
+
+  get secrets(): string[] {
+    const { token, caller } = this.#notes
+    return [token, caller?.token, ...(this.source.engine.secrets ?? [])].filter((one) => typeof one === 'string')
+  }
+
+  /** Keeps a step's notes and the rule that it names, and hands the step back. */
+  add<S extends { outcome: string; rule?: string | null; notes?: Notes }>(step: S): S {
+    Object.assign(this.#notes, step.notes)
+    if (step.rule !== undefined) this.#rule = step.rule
+    return step
+  }
+
+  shown(tables: readonly Name[]): string[] {
+    return [...new Set(tables.map((name) => this.source.naming.display(name)))]
+  }
+
+  /** The part of the audit line that running the statement cannot change, redacted. */
+  subject(): RedactedSubject {
+    this.#subject ??= redactSubject(this.#plainSubject(), this.secrets)
+    return this.#subject
+  }
+
+  ending(answer: Answer): AuditOutcome {
+    const { estimatedBytes = null, billedBytes = null, chargedBytes = 0 } = this.#notes
+    return {
+      status: answer.status === 'diagnosed' ? 'ok' : answer.status,
+      code: 'code' in answer ? answer.code : null,
+      estimatedBytes,
+      billedBytes,
+      chargedBytes,
+      rows: answer.status === 'ok' ? answer.rows.length : null,
+      durationMs: Math.round((performance.now() - this.#startedAt) * 10) / 10,
+    }
+  }
+
+  #plainSubject(): AuditSubject {
+    const { naming, name: source, policy } = this.source
+    const { caller, facts, tablesBehind = [], tablesBehindTrusted = [], tablesReported = [], ...notes } = this.#notes
+    const code = facts?.rejection?.code
+    const sql = code === 'too_large' ? notes.sql?.slice(0, LOGGED_OF_OVERSIZED_SQL) : notes.sql
+    const targets = code === 'not_read_only' ? writeTargets(naming.dialect, sql ?? '') : []
+    const called = facts?.functions.filter(({ kind }) => kind !== 'attribute') ?? []
+    return {
+      id: this.id,
+      source,
+      agent: caller?.agent ?? null,
+      tool: this.tool,
+      user: caller?.user ?? null,
+      session: caller?.session ?? null,
+      groups: caller?.groups?.filter((group) => typeof group === 'string') ?? [],
+      policy: policy.hash,
+      rule: this.#rule,
+      tables: this.shown(tablesNamed(facts)),
+      tablesBehind: this.shown([...tablesBehind, ...tablesBehindTrusted, ...tablesReported]),
+      writeTargets: this.shown(targets.map((name) => naming.resolve(name).parts)),
+      columns: bounded(columnsIn(facts, naming)),
+      functions: bounded(called.map(({ name }) => name.join('.'))),
+      sql: sql === undefined ? null : redactLiterals(naming.dialect, sql),
+      arguments: notes.arguments,
+    }
+  }
+}
+
+function* columnsIn(facts: Facts | undefined, naming: Naming): Generator<string> {
+  const show = (column: string): string => (column === '*' ? '"*"' : naming.displayColumn(column))
+  for (const { name, columns, wideUses } of facts?.tables ?? []) {
+    if (name.kind === 'dynamic') continue
+    const table = naming.display(name.parts)
+    for (const column of columns) yield `${table}.${show(column)}`
+    for (const { except } of wideUses)
+      yield `${table}.*${except.length > 0 ? ` EXCEPT (${except.map(show).join(', ')})` : ''}`
+  }
+}
+
+/** `null` for a list that is too long, since a part of it would pass for the whole. */
+function bounded(texts: Iterable<string>): string[] | null {
+  const list = new Set<string>()
+  let room = LONGEST_LIST_CHARACTERS
+  for (const text of texts) {
+    if (!list.has(text)) room -= text.length
+    if (room < 0) return null
+    list.add(text)
+  }
+  return [...list]
+}

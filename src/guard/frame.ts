@@ -1,0 +1,87 @@
+import { messageOf } from '../core/errors.js'
+import type { Caller } from '../core/request.js'
+import { type Failure, failure, type Result } from '../core/result.js'
+import { refuseWith } from '../core/verdict.js'
+import { type Answer, answerFor } from './answers/answer.js'
+import { HINTS } from './answers/hints.js'
+import type { Call } from './call.js'
+import { CallRecord } from './call-record.js'
+import { Deadline, ENGINE_GRACE_MS } from './deadline.js'
+import type { Failed, Survey } from './outcome.js'
+import { type Invocation, runPipeline } from './pipeline.js'
+import type { Source } from './source.js'
+
+/** A call that has timed out or was cancelled still needs its audit line, so the log gets this much longer. */
+const AUDIT_GRACE_MS = 2000
+
+/** What every call of one source goes through. It always answers, in time, and never before the audit line is written. */
+export class Frame {
+  readonly #running = new Map<Deadline, Promise<unknown>>()
+  /** The limit for a caller whose groups are not known yet. */
+  readonly #longestTimeoutMs: number
+  #closing?: Promise<void>
+
+  constructor(readonly source: Source) {
+    this.#longestTimeoutMs = Math.max(...source.policy.widest.map(({ limits }) => limits.timeoutMs))
+  }
+
+  /** `R` is the kind of answer that the invocation's task gets. */
+  run<R extends Answer = Result>(invocation: Invocation): Promise<R | Failure> {
+    const deadline = new Deadline(this.#longestTimeoutMs)
+    if (this.#closing) deadline.stop(failure('unavailable', 'The guard is closed.', HINTS.unavailable))
+    const answer = this.#answer(invocation, deadline).finally(() => {
+      deadline.release()
+      this.#running.delete(deadline)
+    })
+    this.#running.set(deadline, answer)
+    return answer as Promise<R | Failure>
+  }
+
+  async #answer(invocation: Invocation, deadline: Deadline): Promise<Answer> {
+    const { source } = this
+    const record = new CallRecord(source, invocation.name, invocation.unverified)
+    const outcome = await deadline
+      .wait(runPipeline(source, invocation, deadline, record), ENGINE_GRACE_MS)
+      .catch((error: unknown): Failed => ({ outcome: 'failed', error }))
+    let answer = answerFor(record, outcome, deadline.stoppedWith)
+    try {
+      invocation.observe?.(answer, record.notes)
+    } catch (error) {
+      answer = answerFor(record, { outcome: 'failed', error })
+    }
+    // A log that has already failed is not waited for through the whole time limit again.
+    if (source.audit.isDown) deadline.cancel()
+    try {
+      await source.audit.write(record.subject(), record.ending(answer), (line) => deadline.wait(line, AUDIT_GRACE_MS))
+      return answer
+    } catch (error) {
+      // The code alone where there is one: the message of a file error holds the host's paths.
+      const cause = (error as NodeJS.ErrnoException | undefined)?.code ?? messageOf(error)
+      const message = `The audit line could not be written (${cause}), so the result is withheld.`
+      const hint = 'Tell the operator. No call succeeds until it can be written.'
+      return answerFor(record, refuseWith('unavailable', message, hint))
+    }
+  }
+
+  /** For a command that reads the catalog for the operator. */
+  survey<R extends Survey>(name: string, caller: Caller, read: (call: Call) => Promise<R>): Promise<R | Failure> {
+    return this.run({ name, needs: null, caller, plan: () => ({ kind: 'survey', read }) })
+  }
+
+  /** Waits for the host outside a call, as for who is listing the tools. It rejects at the time limit. */
+  inTime<R>(work: Promise<R>, signal?: AbortSignal): Promise<R> {
+    const deadline = new Deadline(this.#longestTimeoutMs).follow(signal)
+    return deadline.wait(work, 0).finally(() => deadline.release())
+  }
+
+  /** Cancels what is running, waits until it is settled and logged, then lets go of the engine and the ledger. */
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      this.source.watch?.close()
+      for (const deadline of this.#running.keys()) deadline.cancel()
+      await Promise.all(this.#running.values())
+      await Promise.all([this.source.engine.close(), this.source.ledger.close()])
+    })()
+    return this.#closing
+  }
+}

@@ -1,0 +1,38 @@
+import type { Caller } from '../core/request.js'
+import { groupsCanRestrict } from '../policy/group-effects.js'
+import type { Source } from './source.js'
+
+/**
+ * A group may narrow the policy, so a caller that was lost on the way must not pass for one in no group. `finder` is the
+ * host's function that gave the caller, if there is one.
+ */
+export function lostCallerTest(
+  { policy, naming }: Source,
+  finder?: (context: never) => unknown,
+): (caller: Caller | undefined) => boolean {
+  const isRisky = groupsCanRestrict(policy, naming)
+  return (caller) => {
+    const isMissing = !finder && caller == null && policy.groupNames.length > 0
+    // Some frameworks put `{}` in place of a missing context. A function that takes none may mean to name nobody.
+    const isEmpty = !namesCaller(caller) && finder?.length !== 0
+    return isMissing || (isRisky && (isEmpty || foundNobody(caller)))
+  }
+}
+
+/** In place of a caller, this makes the frame refuse the call. */
+export function noCaller(): never {
+  throw new Error('The run gave this tool no caller.')
+}
+
+export function namesCaller(value: unknown): boolean {
+  const { user, session, agent, groups, token } = (value ?? {}) as Caller
+  return [user, session, agent, groups, token].some((field) => field != null)
+}
+
+/** What `(context) => ({ user: context.login, groups: context.roles ?? [] })` makes of an empty context. */
+function foundNobody(caller: Caller | undefined): boolean {
+  const isKnown = caller?.user != null || caller?.token != null || Boolean(caller?.groups?.length)
+  return (
+    !isKnown && Object.entries(caller ?? {}).some(([key, value]) => /^(user|groups)$/.test(key) && value === undefined)
+  )
+}

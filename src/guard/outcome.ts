@@ -1,0 +1,54 @@
+import type { Execution, TableInfo, TableSummary } from '../core/engine.js'
+import type { Facts } from '../core/facts.js'
+import type { Name } from '../core/names.js'
+import type { Caller } from '../core/request.js'
+import type { BudgetLeft, Estimate } from '../core/result.js'
+import type { Refusal, Verdict } from '../core/verdict.js'
+import type { View } from '../measures/model.js'
+import type { StatementTask } from '../tools/task.js'
+
+/** What the steps learn about a call, for its audit line and for the filter on its answer. */
+export interface Notes {
+  caller?: Caller
+  token?: string
+  statementTask?: StatementTask
+  sql?: string
+  facts?: Facts
+  /** The tables behind the views that were checked. */
+  tablesBehind?: readonly Name[]
+  /** Those behind trusted views, which the policy does not judge. */
+  tablesBehindTrusted?: readonly Name[]
+  /** Those that the dry run reported and the statement does not name. */
+  tablesReported?: readonly Name[]
+  estimatedBytes?: number
+  billedBytes?: number
+  chargedBytes?: number
+  /** Of a tool that is not Queryward's. */
+  arguments?: unknown
+}
+
+/** The engine failed, or the call was stopped. `error` may name what is hidden. */
+export interface Failed {
+  outcome: 'failed'
+  error: unknown
+}
+
+/** What a step of the pipeline returns. It changes nothing on the call itself. */
+export type Step<Found = unknown> = (Verdict<Found> | Failed) & { notes?: Notes }
+
+/** What `doctor` and `init` find. It is for the operator, and no tool returns it. */
+export interface Survey {
+  status: 'diagnosed'
+}
+
+/** How a call ended, before it is put into words and filtered. */
+export type Outcome =
+  | Refusal
+  | Failed
+  | { outcome: 'allowed'; estimate?: Estimate }
+  | { outcome: 'rows'; execution: Execution; budgets?: BudgetLeft[] }
+  | { outcome: 'tables'; tables: readonly TableSummary[] }
+  | { outcome: 'table'; table: TableInfo }
+  | { outcome: 'no such table'; name: Name; suggestedTables?: readonly Name[] }
+  | { outcome: 'measures'; views: readonly View[] }
+  | { outcome: 'survey'; survey: Survey }

@@ -1,0 +1,40 @@
+import type { Execution, Statement } from '../../core/engine.js'
+import { EngineError, NOT_RUN } from '../../core/errors.js'
+import type { Facts } from '../../core/facts.js'
+import type { BudgetLeft } from '../../core/result.js'
+import type { Call } from '../call.js'
+import { withNearestNames } from '../catalog/suggestions.js'
+import type { Step } from '../outcome.js'
+import type { Reserved } from './budgets.js'
+
+/** Runs the statement within its reservation, and settles that however it ends. */
+export async function execute(
+  call: Call,
+  statement: Statement,
+  facts: Facts,
+  { reservation, scanBytes: reservedBytes }: Reserved,
+): Promise<Step<{ execution: Execution; budgets?: BudgetLeft[] }>> {
+  const { rows, responseBytes, scanBytes: cap } = call.policy.limits
+  const scanBytes = Math.min(reservation?.granted.scanBytes ?? Infinity, cap ?? Infinity)
+  const limits = { rows, responseBytes, scanBytes: Number.isFinite(scanBytes) ? scanBytes : undefined }
+  const startedAt = performance.now()
+  try {
+    if (call.signal.aborted) throw new EngineError('cancelled', 'The call was stopped.', NOT_RUN)
+    const execution = await call.source.engine.execute(statement, limits, call)
+    const { billedBytes, engineMs = performance.now() - startedAt } = execution
+    const budgets = await reservation?.settle({ scanBytes: billedBytes, timeMs: engineMs })
+    return {
+      outcome: 'allowed',
+      execution,
+      budgets,
+      notes: { billedBytes, chargedBytes: billedBytes ?? reservedBytes },
+    }
+  } catch (error) {
+    const { outcome = 'unknown', billedBytes } = error instanceof EngineError ? error.detail : {}
+    const timeMs = outcome === 'unknown' ? undefined : performance.now() - startedAt
+    const hasRun = outcome !== 'not_run'
+    await reservation?.settle(hasRun ? { scanBytes: billedBytes, timeMs } : { scanBytes: 0, timeMs: 0, queries: 0 })
+    const notes = hasRun ? { billedBytes, chargedBytes: billedBytes ?? reservedBytes } : { chargedBytes: 0 }
+    return { outcome: 'failed', error: await withNearestNames(call, facts, error), notes }
+  }
+}

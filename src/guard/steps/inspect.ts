@@ -1,0 +1,107 @@
+import type { Circumstances } from '../../core/decide.js'
+import type { Statement } from '../../core/engine.js'
+import { type Facts, factsAbout, NO_FACTS } from '../../core/facts.js'
+import { type Name, sameName } from '../../core/names.js'
+import type { Param, QueryRequest } from '../../core/request.js'
+import { type Refusal, refuse, refuseWith, type Verdict } from '../../core/verdict.js'
+import type { StatementTask, Task } from '../../tools/task.js'
+import type { Step } from '../outcome.js'
+import type { SurveyTask } from '../pipeline.js'
+import type { Source } from '../source.js'
+
+const MOST_PARAM_BYTES = 1024 * 1024
+const LONGEST_NAME = 1200
+
+/** What a task would read, in the one form that the policy is applied to. */
+export interface Inspection extends Pick<Circumstances, 'filtered'> {
+  facts: Facts
+  statement?: Statement
+  /** The table that the guard is to describe. */
+  table?: Name
+  /** Told only to a caller who has been identified, because `not_authorized` wins over it. */
+  refusal?: Refusal
+}
+
+export async function inspect(source: Source, task: Task | SurveyTask): Promise<Step<Inspection>> {
+  const about = (facts = NO_FACTS, more: Partial<Inspection> = {}): Step<Inspection> => ({
+    outcome: 'allowed',
+    facts,
+    notes: { facts },
+    ...more,
+  })
+  if (task.kind === 'statement') return inspectStatement(source, task)
+  if (task.kind === 'refuse') return about(task.facts, { refusal: task.refusal })
+  if (task.kind !== 'describe table') return about()
+
+  const { table, forTool } = task
+  const parts = typeof table === 'string' ? table.length <= LONGEST_NAME && source.naming.parse(table) : table
+  if (!parts) return about(NO_FACTS, { refusal: refuse({ kind: 'not a table' }, null) })
+  const name = source.naming.resolve(parts)
+  // Another tool would list the denied columns too, and its answer does not pass through the guard.
+  if (forTool) return about(factsAbout(name, [{ construct: forTool, except: [] }]))
+  return about(factsAbout(name), { table: name.parts })
+}
+
+async function inspectStatement(source: Source, task: StatementTask): Promise<Step<Inspection>> {
+  const read = readStatement(task.request)
+  if (read.outcome !== 'allowed') return read
+  const { statement } = read
+  const { question, scopes } = task
+  const facts = await source.reader.inspect(statement.sql, source.naming.namespace)
+  const notes = { statementTask: task, sql: statement.sql, facts }
+  const { rejection } = facts
+  if (rejection?.code === 'too_large') return { ...refuse({ kind: 'rejected', rejection }, null), notes }
+  const filtered = question && { table: question.plan.view.table, denials: question.denials }
+  const refusal = scopes && !rejection ? await scopeRefusal(source, statement, facts, scopes) : undefined
+  return { outcome: 'allowed', facts, statement, filtered, refusal, notes }
+}
+
+/** Refuses an argument, such as `project_id`, under which the statement would mean other tables or functions. */
+async function scopeRefusal(
+  { reader, naming: { namespace } }: Source,
+  { sql }: Statement,
+  facts: Facts,
+  scopes: NonNullable<StatementTask['scopes']>,
+): Promise<Refusal | undefined> {
+  const namesIn = ({ tables, listings }: Facts): Name[] =>
+    [...tables.map(({ name }) => name), ...listings].map(({ parts }) => parts)
+  const callsOwnFunction = facts.functions.some(({ kind, name }) => kind === 'other' && name.length < 3)
+  for (const { argument, part, value } of scopes) {
+    if (value === namespace[part]) continue
+    const there = namesIn(await reader.inspect(sql, { ...namespace, [part]: value }))
+    if (!callsOwnFunction && namesIn(facts).every((name, at) => sameName(name, there[at] ?? []))) continue
+    const advice = namespace[part] === undefined ? `Leave out ${argument}` : `Set ${argument} to ${namespace[part]}`
+    const error = `${argument} would change what the names in this statement mean.`
+    return refuseWith('table_not_allowed', error, `${advice}, or write each name in full.`)
+  }
+  return undefined
+}
+
+/** Reads a request once, so that what runs is what was checked even if the caller's object changes. */
+export function readStatement(request: QueryRequest | undefined): Verdict<{ statement: Statement }> {
+  const { sql: text, params: given } = request ?? {}
+  if (typeof text !== 'string')
+    return refuseWith('unsupported_sql', 'There is no SQL text.', 'Send one SELECT as `sql`.')
+  const params = given ?? {}
+  const entries = Array.isArray(params) ? params.map((value, at) => [`${at + 1}`, value]) : Object.entries(params)
+  const bytes = typeof params === 'object' ? entries.reduce((sum, [, value]) => sum + sizeOf(value), 0) : Number.NaN
+  if (Number.isNaN(bytes)) {
+    const hint = 'A parameter is null, a boolean, number, bigint, string, valid Date, Uint8Array or an array of those.'
+    return refuseWith('invalid_query', 'The parameters hold a value that cannot be sent.', hint)
+  }
+  if (bytes > MOST_PARAM_BYTES) return refuseWith('too_large', 'The parameters are above 1 MiB.', 'Send fewer values.')
+  // Dropping a byte-order mark is the only change that the guard ever makes to SQL.
+  const sql = text.startsWith('\uFEFF') ? text.slice(1) : text
+  return { outcome: 'allowed', statement: { sql, params: Object.fromEntries(entries) as Record<string, Param> } }
+}
+
+/** NaN for what is not a parameter. */
+function sizeOf(value: unknown): number {
+  return Array.isArray(value) ? value.reduce((sum, item) => sum + scalarSize(item), 0) : scalarSize(value)
+}
+
+function scalarSize(value: unknown): number {
+  if (typeof value === 'string' || value instanceof Uint8Array) return Buffer.byteLength(value) + 1
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? Number.NaN : 8
+  return value === null || ['boolean', 'number', 'bigint'].includes(typeof value) ? 8 : Number.NaN
+}

@@ -1,0 +1,130 @@
+// Binds the tools' definitions to a guard's frame, under the names that a host has chosen.
+import * as z from 'zod'
+import { ConfigError } from '../core/errors.js'
+import { BUILT_IN_TOOLS, type CallerPolicy, offersTool } from '../core/policy.js'
+import type { Caller } from '../core/request.js'
+import type { Result } from '../core/result.js'
+import { strict, validate } from '../options/validate.js'
+import { sqlTools } from '../tools/sql-tools.js'
+import type { ToolDefinition } from '../tools/tool.js'
+import type { Internals } from './guard.js'
+import { lostCallerTest, noCaller } from './lost-caller.js'
+import type { Invocation } from './pipeline.js'
+import { readCaller } from './steps/identify.js'
+
+/** Which tools to offer, and under what names. Every adapter takes these. */
+export interface ToolSelection {
+  /** The tools to offer, by their usual names. Default: all. */
+  only?: readonly string[]
+  /** New names by usual name, such as `{ execute_sql: 'run_marketing_sql' }`. */
+  names?: Readonly<Record<string, string>>
+  /** Put before each name that `names` does not give, so that two sources can serve one agent. */
+  prefix?: string
+}
+
+export interface GuardToolsOptions extends ToolSelection {
+  /** Gives this caller's own tools and descriptions, and runs them as this caller unless `run` names another. */
+  caller?: Caller
+}
+
+export interface GuardTool {
+  name: string
+  description: string
+  /** The arguments, as JSON Schema. */
+  inputSchema: { type: 'object'; [keyword: string]: unknown }
+  /** Takes the model's raw arguments. It never rejects, and writes one audit line. */
+  run(args: unknown, context?: { caller?: Caller; signal?: AbortSignal }): Promise<Result>
+}
+
+export interface Tool extends Omit<GuardTool, 'run'> {
+  input: z.ZodObject
+  run(args: unknown, context: Pick<Invocation, 'caller' | 'unverified' | 'signal'>): Promise<Result>
+}
+
+/** New names by usual name, for the tools to offer. */
+export type ToolNames = ReadonlyMap<string, string>
+
+export function publicTools(internals: Internals, options: GuardToolsOptions = {}): GuardTool[] {
+  const names = toolNames(internals, options, 'guard.tools', z.object({ groups: z.array(z.string()).nullish() }))
+  const isLost = lostCallerTest(internals.frame.source)
+  return toolsOf(internals, { names, describedFor: options.caller }).map(({ input: _zod, run, ...tool }) => ({
+    ...tool,
+    run(args, context) {
+      const { caller = options.caller, signal } = context ?? {}
+      return run(args, { caller: isLost(caller) ? noCaller : caller, signal })
+    },
+  }))
+}
+
+/** Validates an adapter's options. `adapter` is for messages, and `caller` the schema of that option. */
+export function toolNames(internals: Internals, options: ToolSelection, adapter: string, caller: z.ZodType): ToolNames {
+  const usual = toolsOf(internals).map(({ name }) => name)
+  const schema = strict({
+    caller: caller.optional(),
+    only: z.array(z.enum(usual)).default(usual),
+    names: strict(Object.fromEntries(usual.map((name) => [name, z.string().optional()]))).default({}),
+    prefix: z.string().default(''),
+  })
+  const { only, names, prefix } = validate(schema, options, () => adapter)
+  const chosen = new Map(only.map((name) => [name, names[name] ?? prefix + name]))
+  // Every model provider accepts these names.
+  const bad = [...chosen.values()].find(
+    (name, at, all) => !/^[A-Za-z_][\w-]{0,63}$/.test(name) || all.indexOf(name) < at,
+  )
+  if (bad === undefined) return chosen
+  throw new ConfigError(`${adapter}: "${bad}" is used twice, or is not 1 to 64 of A-Z, a-z, 0-9, _ and -`)
+}
+
+/** The tools to offer: those that some caller may use. Given `describedFor`, that caller's, with their tables and limits. */
+export function toolsOf(
+  internals: Internals,
+  { names, describedFor }: { names?: ToolNames; describedFor?: Caller } = {},
+): Tool[] {
+  const { policy, families } = internals.frame.source
+  if (readCaller(describedFor).outcome !== 'allowed') return []
+  const own = describedFor && families.extend(policy.forGroups(describedFor.groups ?? []))
+  const audience = own ? [own] : policy.widest
+  return definitionsOf(internals, own)
+    .filter(({ name }) => audience.some((one) => offersTool(one, name)) && names?.has(name) !== false)
+    .map((definition) => bound(internals, definition, names))
+}
+
+/** Also those that the policy withholds, so that a call of one is refused and audited like any other. */
+export function everyTool(internals: Internals): Tool[] {
+  return definitionsOf(internals).map((definition) => bound(internals, definition))
+}
+
+function definitionsOf({ frame: { source }, semantic }: Internals, own?: CallerPolicy): ToolDefinition[] {
+  return [...sqlTools(source.naming, source.policy, own), ...(semantic?.offered(own) ?? [])]
+}
+
+function bound({ frame }: Internals, tool: ToolDefinition, names: ToolNames = new Map()): Tool {
+  const name = names.get(tool.name) ?? tool.name
+  return {
+    name,
+    description: renameTools(tool.description, names),
+    input: tool.input,
+    get inputSchema() {
+      const { $schema: _draft, ...schema } = z.toJSONSchema(tool.input, { io: 'input' })
+      return withRenamedDescriptions({ ...schema, type: 'object' as const }, names)
+    },
+    async run(args, context) {
+      const result = await frame.run({ ...context, name, needs: tool.name, plan: (policy) => tool.plan(args, policy) })
+      return 'hint' in result && result.hint ? { ...result, hint: renameTools(result.hint, names) } : result
+    },
+  }
+}
+
+/**
+ * Descriptions and hints point to other tools, and must use the names that the model knows. A template's name is left
+ * alone, because a table or column that they mention may share it.
+ */
+export function renameTools(text: string, names: ToolNames): string {
+  return text.replace(/\b\w+_\w+\b/g, (word) => (BUILT_IN_TOOLS.includes(word) && names.get(word)) || word)
+}
+
+export function withRenamedDescriptions<Schema>(schema: Schema, names: ToolNames): Schema {
+  return JSON.parse(JSON.stringify(schema), (key, value) =>
+    key === 'description' && typeof value === 'string' ? renameTools(value, names) : value,
+  )
+}

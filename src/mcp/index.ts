@@ -1,0 +1,1 @@
+export { type McpHandlerOptions, mcpHandler } from './handler.js'

@@ -1,0 +1,32 @@
+// A tool never acts. It describes what it wants as a task, and the guard's pipeline checks and does that.
+import type { Facts } from '../core/facts.js'
+import type { Name, Namespace } from '../core/names.js'
+import type { DeniedValues } from '../core/policy.js'
+import type { QueryRequest } from '../core/request.js'
+import type { Refusal } from '../core/verdict.js'
+import type { View } from '../measures/model.js'
+import type { Plan } from '../measures/plan.js'
+
+export interface StatementTask {
+  kind: 'statement'
+  /** `check` only decides. `admit` also charges the estimate, because another tool is about to run the statement. */
+  mode: 'run' | 'check' | 'admit'
+  request: QueryRequest
+  /** For a compiled question over measures, with the denials whose rows its SQL leaves out. */
+  question?: { plan: Plan; denials: readonly DeniedValues[] }
+  /** Who answers for a template. */
+  owner?: string
+  /** Arguments of another tool, such as `project_id`, that could change what the statement's names mean. */
+  scopes?: readonly { argument: string; part: keyof Namespace; value: string }[]
+}
+
+export type Task =
+  | StatementTask
+  | { kind: 'list tables' }
+  /** With `forTool`, that other tool will describe the table, and the guard only decides whether it may. */
+  | { kind: 'describe table'; table: string | Name; forTool?: string }
+  | { kind: 'list measures'; views: readonly View[] }
+  /** The tool has found that the policy refuses it. `facts` say what it would have read. */
+  | { kind: 'refuse'; refusal: Refusal; facts?: Facts }
+  /** Only writes the audit line for a call of another tool. With an `error`, the call is logged as failed. */
+  | { kind: 'log'; arguments: unknown; error?: string }
