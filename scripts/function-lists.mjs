@@ -60,7 +60,7 @@ const missingFrom = (list, names) => [...new Set(names)].filter((name) => !list.
 
 /** `namesOf` runs a query and gives its first column. Each list in the answer is empty when nothing needs review. */
 export async function compareDuckdb(namesOf) {
-  const { SAFE_FUNCTIONS, SAFE_TABLE_FUNCTIONS } = await import('../dist/sql/duckdb/safe-functions.js')
+  const { SAFE_FUNCTIONS, SAFE_TABLE_FUNCTIONS } = await import('../dist/sql/dialects/duckdb/safe-functions.js')
   const ofTypes = (types) =>
     namesOf(
       `SELECT lower(function_name) FROM duckdb_functions() WHERE function_name NOT LIKE '% %' AND function_type IN ${types}`,
@@ -83,8 +83,8 @@ export async function compareDuckdb(namesOf) {
 }
 
 export async function comparePostgres(namesOf) {
-  const { ROW_FUNCTIONS, SAFE_FUNCTIONS } = await import('../dist/sql/postgres/safe-functions.js')
-  const { UNSAFE_ATTRIBUTES } = await import('../dist/sql/postgres/unsafe-attributes.js')
+  const { ROW_FUNCTIONS, SAFE_FUNCTIONS } = await import('../dist/sql/dialects/postgres/safe-functions.js')
+  const { UNSAFE_ATTRIBUTES } = await import('../dist/sql/dialects/postgres/unsafe-attributes.js')
   const all = await namesOf("SELECT proname FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace")
   const unary = await namesOf(`${POSTGRES_UNARY} INTERSECT ${POSTGRES_CALLABLE}`)
   const unsafe = missingFrom(SAFE_FUNCTIONS, [...unary, ...(await namesOf(POSTGRES_LOOK_UPS))])

@@ -2,10 +2,10 @@ import type { Dialect } from '../core/names.js'
 import type { SqlReader } from './reader.js'
 
 const FRONT_ENDS: Record<Dialect, () => Promise<{ loadReader(): Promise<SqlReader> }>> = {
-  bigquery: () => import('./bigquery/index.js'),
-  databricks: () => import('./databricks/index.js'),
-  duckdb: () => import('./duckdb/index.js'),
-  postgres: () => import('./postgres/index.js'),
+  bigquery: () => import('./dialects/bigquery/reader.js'),
+  databricks: () => import('./dialects/databricks/reader.js'),
+  duckdb: () => import('./dialects/duckdb/reader.js'),
+  postgres: () => import('./dialects/postgres/reader.js'),
 }
 
 /** Loads that dialect's parser and no other. */

@@ -2,7 +2,7 @@
 import fc from 'fast-check'
 import { loadModule, parseSync } from 'libpg-query'
 import { offlineChecker } from '../../dist/guard/offline.js'
-import { openParser } from '../../dist/sql/duckdb/parser.js'
+import { openParser } from '../../dist/sql/dialects/duckdb/parser.js'
 import { tokenize } from '../../dist/sql/lexer/tokenize.js'
 import { grammarCases, SHOP_POLICY } from '../sql/grammar-cases.mjs'
 import { mutantOf, quotingTrick } from './generators.mjs'

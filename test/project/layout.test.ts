@@ -21,9 +21,9 @@ const MAY_IMPORT = {
 
 /** The only places that may import each driver, parser and SDK. */
 const HOMES = {
-  '@duckdb/': ['engines/duckdb', 'sql/duckdb'],
+  '@duckdb/': ['engines/duckdb', 'sql/dialects/duckdb'],
   pg: ['engines/postgres', 'budget'],
-  'libpg-query': ['sql/postgres'],
+  'libpg-query': ['sql/dialects/postgres'],
   'google-auth-library': ['engines/bigquery'],
   '@google/adk': ['adapters/adk'],
   '@modelcontextprotocol/': ['mcp'],

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest'
-import { functionUse } from '../../src/sql/databricks/functions.js'
+import { functionUse } from '../../src/sql/dialects/databricks/functions.js'
 import { sparkJudge } from '../fuzz/spark-judge.mjs'
 import { grammarCases } from '../sql/grammar-cases.mjs'
 

@@ -3,12 +3,12 @@ import { unsupported } from '../rejections.js'
 import type { Item, Pipe, PipeStep, Query, Term, With } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { outOfCteReach, readExpression } from './expressions.js'
+import { acceptSample, atJoin, readJoin, readTableFunction } from './from.js'
 import { readAliasName, setOperatorLength } from './lookahead.js'
 import { acceptDirection, acceptWindowClause, bindWindows, readSortKey } from './ordering.js'
 import { readCtes, readLimits, readPrimary, readSetOperator } from './queries.js'
 import { acceptReshapingTerms } from './reshaping.js'
 import { readGroupingKey, readItem, readItems, readSelectList } from './select.js'
-import { acceptSample, atJoin, readJoin, readTableFunction } from './sources.js'
 
 type Ctes = Omit<With, 'body'>
 

@@ -1,11 +1,11 @@
 import { type Cte, everyColumnOf, type Query, type SortKey, type Source, type Term, type With } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { readDetached, readExpressions } from './expressions.js'
+import { readFrom } from './from.js'
 import { atQuery, setOperatorLength } from './lookahead.js'
 import { acceptWindowClause, readOrdering, readSortKey } from './ordering.js'
 import { readPipe } from './pipes.js'
 import { readFromFirstSelect, readSelect, readValues } from './select.js'
-import { readFrom } from './sources.js'
 
 export function readQuery(cursor: Cursor): Query {
   if (!cursor.accept('WITH')) return readBody(cursor)

@@ -5,9 +5,9 @@ import { unsupported } from '../rejections.js'
 import { reshaped, type Source, type Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { readDetached, readExpression, readNamedExpressions } from './expressions.js'
+import { readTableAlias } from './from.js'
 import { atBoundary, readAliasName } from './lookahead.js'
 import { readPartitioning } from './ordering.js'
-import { readTableAlias } from './sources.js'
 
 const PATTERN_SYMBOLS = words('( ) | || * + ? { } , ^ $')
 

@@ -3,10 +3,10 @@ import { unsupported } from '../rejections.js'
 import type { FunctionSource, Item, Select, Source, Star, Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { outOfCteReach, readDetached, readExpression, readExpressions } from './expressions.js'
+import { readFrom, readLateralViews, readTableAlias } from './from.js'
 import { readHints } from './hints.js'
 import { atBoundary, readAliasName } from './lookahead.js'
 import { acceptWindowClause, bindWindows } from './ordering.js'
-import { readFrom, readLateralViews, readTableAlias } from './sources.js'
 
 interface SelectList {
   items: Item[]

@@ -1,8 +1,8 @@
 import { foldWidely } from '../../core/names.js'
 import type { Pipe } from '../tree.js'
+import { derived, readFrom, readJoinStep, renamed } from './from.js'
 import { type Output, readItems, readQuery, readTerms } from './queries.js'
 import { NO_COLUMNS, type Relation, type Scope, within } from './scope.js'
-import { derived, readFrom, readJoinStep, renamed } from './sources.js'
 
 export function readPipe(start: Scope, { input, steps }: Pipe): Output {
   let outer = start

@@ -10,6 +10,7 @@ import {
   type Terms,
   type With,
 } from '../tree.js'
+import { readFrom } from './from.js'
 import { readPipe } from './pipes.js'
 import { readAnyColumn, readName, readStar, starColumns, surelyResolves } from './references.js'
 import {
@@ -22,7 +23,6 @@ import {
   withCtes,
   within,
 } from './scope.js'
-import { readFrom } from './sources.js'
 
 export interface Output {
   columns: KnownColumns

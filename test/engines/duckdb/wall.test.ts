@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, describe, expect, it } from 'vitest'
-import { SAFE_TABLE_FUNCTIONS } from '../../../src/sql/duckdb/safe-functions.js'
+import { SAFE_TABLE_FUNCTIONS } from '../../../src/sql/dialects/duckdb/safe-functions.js'
 import { SHOP, workspace } from './helpers.js'
 
 const space = workspace()

@@ -1,9 +1,9 @@
-import type { Cursor } from '../parser/cursor.js'
-import { readExpression, readExpressions } from '../parser/expressions.js'
-import { readAliasName } from '../parser/lookahead.js'
-import { readTableAlias, readTableFunction } from '../parser/sources.js'
-import { unsupported } from '../rejections.js'
-import type { Source, TableSource, Term } from '../tree.js'
+import type { Cursor } from '../../parser/cursor.js'
+import { readExpression, readExpressions } from '../../parser/expressions.js'
+import { readTableAlias, readTableFunction } from '../../parser/from.js'
+import { readAliasName } from '../../parser/lookahead.js'
+import { unsupported } from '../../rejections.js'
+import type { Source, TableSource, Term } from '../../tree.js'
 
 const ESCAPE = /\\(?:x([\da-f]{2})|([0-3][0-7]{2})|(.))/gis
 

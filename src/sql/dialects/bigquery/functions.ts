@@ -1,7 +1,7 @@
-import type { FunctionUse } from '../../core/facts.js'
-import { foldAscii, type Name } from '../../core/names.js'
-import { words } from '../lexer/words.js'
-import type { KeywordArgument } from '../parser/grammar.js'
+import type { FunctionUse } from '../../../core/facts.js'
+import { foldAscii, type Name } from '../../../core/names.js'
+import { words } from '../../lexer/words.js'
+import type { KeywordArgument } from '../../parser/grammar.js'
 
 // From GoogleSQL's function reference, with the keywords that are written like calls. Left out: EXTERNAL_QUERY, AI.*,
 // OBJ.*, ML.* with a model, VECTOR_SEARCH (it can bill an embedding model), ST_REGIONSTATS (it calls Earth Engine),

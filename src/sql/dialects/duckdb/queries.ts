@@ -1,9 +1,9 @@
-import { foldAscii } from '../../core/names.js'
-import { words } from '../lexer/words.js'
-import { notReadOnly } from '../rejections.js'
-import type { Cte, Item, Query, Select, SortKey, Term } from '../tree.js'
+import { foldAscii } from '../../../core/names.js'
+import { words } from '../../lexer/words.js'
+import { notReadOnly } from '../../rejections.js'
+import type { Cte, Item, Query, Select, SortKey, Term } from '../../tree.js'
 import { termsOf, toStar, unknownNode } from './expressions.js'
-import { toSources } from './sources.js'
+import { toSources } from './from.js'
 import type { Expression, QueryNode } from './syntax.js'
 
 const CONDITIONS = words(`

@@ -1,4 +1,4 @@
-import { words } from '../lexer/words.js'
+import { words } from '../../lexer/words.js'
 
 /**
  * The built-ins that are not safe and that `x.f` would reach: functions of one argument, and types that look a name

@@ -1,9 +1,9 @@
-import { words } from '../lexer/words.js'
-import type { Cursor } from '../parser/cursor.js'
-import { atQuery } from '../parser/lookahead.js'
-import { readQuery } from '../parser/queries.js'
-import { type RejectedSql, unsupported } from '../rejections.js'
-import { everyColumnOf, type Statement, type TableSource } from '../tree.js'
+import { words } from '../../lexer/words.js'
+import type { Cursor } from '../../parser/cursor.js'
+import { atQuery } from '../../parser/lookahead.js'
+import { readQuery } from '../../parser/queries.js'
+import { type RejectedSql, unsupported } from '../../rejections.js'
+import { everyColumnOf, type Statement, type TableSource } from '../../tree.js'
 import { readTable } from './tables.js'
 
 /** These print a logical plan, which lists all the columns of each table. */

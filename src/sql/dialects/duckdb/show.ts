@@ -1,6 +1,6 @@
 // DESCRIBE, SUMMARIZE and SHOW, which DuckDB parses as entries of FROM.
-import { type RejectedSql, unsupported } from '../rejections.js'
-import type { Query, Term } from '../tree.js'
+import { type RejectedSql, unsupported } from '../../rejections.js'
+import type { Query, Term } from '../../tree.js'
 import { toQuery } from './queries.js'
 import type { QueryNode, TableRef } from './syntax.js'
 

@@ -1,10 +1,10 @@
-import type { Facts } from '../../core/facts.js'
-import type { Namespace } from '../../core/names.js'
-import { NESTING_REJECTION } from '../lexer/limits.js'
-import { screen } from '../lexer/screen.js'
-import type { Token } from '../lexer/tokenize.js'
-import { findWrite } from '../lexer/writes.js'
-import type { SqlReader } from '../reader.js'
+import type { Facts } from '../../../core/facts.js'
+import type { Namespace } from '../../../core/names.js'
+import { NESTING_REJECTION } from '../../lexer/limits.js'
+import { screen } from '../../lexer/screen.js'
+import type { Token } from '../../lexer/tokenize.js'
+import { findWrite } from '../../lexer/writes.js'
+import type { SqlReader } from '../../reader.js'
 import {
   factsOrRejection,
   multipleStatements,
@@ -12,8 +12,8 @@ import {
   RejectedSql,
   syntaxError,
   unsupported,
-} from '../rejections.js'
-import { analyze } from '../scope/analyze.js'
+} from '../../rejections.js'
+import { analyze } from '../../scope/analyze.js'
 import { withoutExplain } from './explain.js'
 import { parseCostRejection } from './parse-cost.js'
 import { openParser, type Parser } from './parser.js'

@@ -1,11 +1,11 @@
 import { hasSqlDetails, loadModule, type ParseResult, parseSync } from 'libpg-query'
-import { NESTING_REJECTION } from '../lexer/limits.js'
-import { screen } from '../lexer/screen.js'
-import type { Token } from '../lexer/tokenize.js'
-import { findWrite } from '../lexer/writes.js'
-import type { SqlReader } from '../reader.js'
-import { factsOrRejection, RejectedSql, rejectedFacts, syntaxError } from '../rejections.js'
-import { analyze } from '../scope/analyze.js'
+import { NESTING_REJECTION } from '../../lexer/limits.js'
+import { screen } from '../../lexer/screen.js'
+import type { Token } from '../../lexer/tokenize.js'
+import { findWrite } from '../../lexer/writes.js'
+import type { SqlReader } from '../../reader.js'
+import { factsOrRejection, RejectedSql, rejectedFacts, syntaxError } from '../../rejections.js'
+import { analyze } from '../../scope/analyze.js'
 import { toStatement } from './statements.js'
 
 const reader: SqlReader = {

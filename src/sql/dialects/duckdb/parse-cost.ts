@@ -1,7 +1,7 @@
 // DuckDB's parser cannot be interrupted, and it copies parts of a statement: the operand of a CASE for each WHEN, a
 // window for each OVER. Nested, a few hundred bytes would never end. So the work is estimated first, in tokens.
-import type { Rejection } from '../../core/facts.js'
-import type { Token } from '../lexer/tokenize.js'
+import type { Rejection } from '../../../core/facts.js'
+import type { Token } from '../../lexer/tokenize.js'
 
 const MOST_WORK = 120_000
 /** Copying this many keys into grouping sets takes about as long as parsing one token. */

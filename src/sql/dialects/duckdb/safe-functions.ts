@@ -1,5 +1,5 @@
 // The harmless built-ins of DuckDB 2.0. scripts/function-lists.mjs compares them with its catalog.
-import { words } from '../lexer/words.js'
+import { words } from '../../lexer/words.js'
 
 export const SAFE_TABLE_FUNCTIONS = words(`
   generate_series icu_calendar_names json_each json_tree pg_timezone_names range repeat repeat_row sql_tokenize

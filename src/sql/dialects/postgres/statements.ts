@@ -1,8 +1,8 @@
 import type { ExplainStmt, Node, ParseResult, SelectStmt } from 'libpg-query'
-import { foldAscii } from '../../core/names.js'
-import { words } from '../lexer/words.js'
-import { multipleStatements, noStatement, unsupported } from '../rejections.js'
-import type { Statement } from '../tree.js'
+import { foldAscii } from '../../../core/names.js'
+import { words } from '../../lexer/words.js'
+import { multipleStatements, noStatement, unsupported } from '../../rejections.js'
+import type { Statement } from '../../tree.js'
 import { withoutTypeOf } from './expressions.js'
 import { toQuery } from './queries.js'
 

@@ -1,5 +1,5 @@
-import { words } from '../lexer/words.js'
-import { type Alias, type JoinStep, reshaped, type Source, type Term } from '../tree.js'
+import { words } from '../../lexer/words.js'
+import { type Alias, type JoinStep, reshaped, type Source, type Term } from '../../tree.js'
 import { tableFunctionTerms, termsOf, unknownNode } from './expressions.js'
 import { toQuery } from './queries.js'
 import { toShow } from './show.js'

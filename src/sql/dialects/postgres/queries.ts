@@ -1,6 +1,6 @@
 import type { JoinExpr, Node, Alias as ParsedAlias, RangeVar, ResTarget, SelectStmt, WithClause } from 'libpg-query'
-import { notReadOnly } from '../rejections.js'
-import type { Alias, Cte, Item, JoinStep, Query, SortKey, Source, TableSource, Term } from '../tree.js'
+import { notReadOnly } from '../../rejections.js'
+import type { Alias, Cte, Item, JoinStep, Query, SortKey, Source, TableSource, Term } from '../../tree.js'
 import { callOf } from './calls.js'
 import { collect, strings, termsOf, unknownNode, withoutUserCast } from './expressions.js'
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
-import { loadReader } from '../../src/sql/postgres/index.js'
-import { itDecides } from './shop-policy.js'
+import { loadReader } from '../../../src/sql/dialects/postgres/reader.js'
+import { itDecides } from '../shop-policy.js'
 
 const decides = (expected, statements, policy?) => itDecides('postgres', expected, statements, policy)
 const EVERYTHING = { tables: ['*'] }

@@ -1,8 +1,8 @@
-import type { Cursor } from '../parser/cursor.js'
-import { readExpression } from '../parser/expressions.js'
-import { readType } from '../parser/types.js'
-import { unsupported } from '../rejections.js'
-import type { Term } from '../tree.js'
+import type { Cursor } from '../../parser/cursor.js'
+import { readExpression } from '../../parser/expressions.js'
+import { readType } from '../../parser/types.js'
+import { unsupported } from '../../rejections.js'
+import type { Term } from '../../tree.js'
 
 const INTERVAL_UNIT = /^((NANO|MICRO|MILLI)?SECOND|MINUTE|HOUR|DAY|WEEK|MONTH|YEAR)S?$/
 const COLUMN_PATTERN = /\.[*+]|\?\+|[|[\\]/

@@ -1,7 +1,7 @@
-import type { FunctionUse } from '../../core/facts.js'
-import { foldAscii, type Name } from '../../core/names.js'
-import { words } from '../lexer/words.js'
-import type { KeywordArgument } from '../parser/grammar.js'
+import type { FunctionUse } from '../../../core/facts.js'
+import { foldAscii, type Name } from '../../../core/names.js'
+import { words } from '../../lexer/words.js'
+import type { KeywordArgument } from '../../parser/grammar.js'
 
 // SHOW FUNCTIONS on Spark 4.1, less those that call Java, show storage paths or logs, or take a file or a schema
 // registry as an option. test/services/spark-reader.test.ts names them, and holds this list against Spark's.

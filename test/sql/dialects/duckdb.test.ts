@@ -1,9 +1,9 @@
 import { DuckDBInstance } from '@duckdb/node-api'
 import { describe, expect, it } from 'vitest'
-import { compareDuckdb } from '../../scripts/function-lists.mjs'
-import { loadReader } from '../../src/sql/duckdb/index.js'
-import { SAFE_FUNCTIONS } from '../../src/sql/duckdb/safe-functions.js'
-import { checker, itDecides, verdict } from './shop-policy.js'
+import { compareDuckdb } from '../../../scripts/function-lists.mjs'
+import { loadReader } from '../../../src/sql/dialects/duckdb/reader.js'
+import { SAFE_FUNCTIONS } from '../../../src/sql/dialects/duckdb/safe-functions.js'
+import { checker, itDecides, verdict } from '../shop-policy.js'
 
 const decides = (expected, statements, policy?) => itDecides('duckdb', expected, statements, policy)
 const EVERYTHING = { tables: ['*'] }

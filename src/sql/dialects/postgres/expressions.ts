@@ -1,8 +1,8 @@
 import type { A_Expr, A_Indirection, ColumnRef, FuncCall, Node, SortBy, SubLink, TypeCast, TypeName } from 'libpg-query'
-import type { Name } from '../../core/names.js'
-import { words } from '../lexer/words.js'
-import { type RejectedSql, unsupported } from '../rejections.js'
-import { rowsOf, type Term } from '../tree.js'
+import type { Name } from '../../../core/names.js'
+import { words } from '../../lexer/words.js'
+import { type RejectedSql, unsupported } from '../../rejections.js'
+import { rowsOf, type Term } from '../../tree.js'
 import { addAttribute, addCall, addOperator, addType, isUserType } from './calls.js'
 import { toQuery } from './queries.js'
 

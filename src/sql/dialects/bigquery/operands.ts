@@ -1,7 +1,7 @@
-import type { Cursor } from '../parser/cursor.js'
-import { readExpression, readExpressions, readNamedExpressions, readSubquery } from '../parser/expressions.js'
-import { readType } from '../parser/types.js'
-import type { Term } from '../tree.js'
+import type { Cursor } from '../../parser/cursor.js'
+import { readExpression, readExpressions, readNamedExpressions, readSubquery } from '../../parser/expressions.js'
+import { readType } from '../../parser/types.js'
+import type { Term } from '../../tree.js'
 
 export function readOperand(cursor: Cursor, terms: Term[]): boolean {
   switch (cursor.key()) {

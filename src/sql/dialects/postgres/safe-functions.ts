@@ -1,5 +1,5 @@
 // The harmless built-ins of PostgreSQL 18. scripts/function-lists.mjs compares them with its catalog.
-import { words } from '../lexer/words.js'
+import { words } from '../../lexer/words.js'
 
 /** Not here: `regclass` and the others that look a name up in a catalog. */
 export const SAFE_TYPES = words(`

@@ -1,10 +1,10 @@
-import type { Cursor } from '../parser/cursor.js'
-import { outOfCteReach, readExpression } from '../parser/expressions.js'
-import { atWordList } from '../parser/lookahead.js'
-import { readValues } from '../parser/select.js'
-import { acceptSample, readTableAlias, readTableFunction } from '../parser/sources.js'
-import { unsupported } from '../rejections.js'
-import type { Source, TableSource, Term } from '../tree.js'
+import type { Cursor } from '../../parser/cursor.js'
+import { outOfCteReach, readExpression } from '../../parser/expressions.js'
+import { acceptSample, readTableAlias, readTableFunction } from '../../parser/from.js'
+import { atWordList } from '../../parser/lookahead.js'
+import { readValues } from '../../parser/select.js'
+import { unsupported } from '../../rejections.js'
+import type { Source, TableSource, Term } from '../../tree.js'
 
 const BARE_FUNCTIONS = /^(current_(date|time|timestamp|user)|session_user|user)$/i
 

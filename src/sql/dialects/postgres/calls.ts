@@ -1,8 +1,8 @@
 // The ways in which PostgreSQL reaches a function: a call, an attribute, an operator and a cast.
 import type { Node } from 'libpg-query'
-import type { FunctionUse } from '../../core/facts.js'
-import { foldAscii, type Name } from '../../core/names.js'
-import type { Term } from '../tree.js'
+import type { FunctionUse } from '../../../core/facts.js'
+import { foldAscii, type Name } from '../../../core/names.js'
+import type { Term } from '../../tree.js'
 import { strings } from './expressions.js'
 import { ROW_FUNCTIONS, SAFE_FUNCTIONS, SAFE_TYPES } from './safe-functions.js'
 import { UNSAFE_ATTRIBUTES } from './unsafe-attributes.js'

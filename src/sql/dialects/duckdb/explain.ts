@@ -1,5 +1,5 @@
-import type { Token } from '../lexer/tokenize.js'
-import { unsupported } from '../rejections.js'
+import type { Token } from '../../lexer/tokenize.js'
+import { unsupported } from '../../rejections.js'
 
 const QUERY_START = /^(SELECT|WITH|FROM|VALUES|TABLE|PIVOT\w*|UNPIVOT|DESC|DESCRIBE|SHOW|SUMMARIZE|\()$/
 const KNOWN_OPTIONS = /^(?: (?:ANALY[SZ]E|FORMAT \w*|TRUE|FALSE|,))*$/
