@@ -11,8 +11,8 @@ import { policyOptions } from '../dist/policy/options.js'
 import { GRAMMAR as BIGQUERY } from '../dist/sql/dialects/bigquery/reader.js'
 import { GRAMMAR as DATABRICKS } from '../dist/sql/dialects/databricks/reader.js'
 import { openParser } from '../dist/sql/dialects/duckdb/parser.js'
+import { SQL_DIALECTS } from '../dist/sql/dialects/index.js'
 import { tokenize } from '../dist/sql/lexer/tokenize.js'
-import { loadReader } from '../dist/sql/load-reader.js'
 import { Naming } from '../dist/sql/naming.js'
 import { Cursor } from '../dist/sql/parser/cursor.js'
 
@@ -56,7 +56,7 @@ function longQuery(count) {
 const costs = {}
 const growth = {}
 for (const dialect of DIALECTS) {
-  const reader = await loadReader(dialect)
+  const reader = await SQL_DIALECTS[dialect].loadReader()
   const policy = compilePolicy(POLICY, new Naming(dialect, {})).forGroups()
   const decision = async (sql) => decide(policy, await reader.inspect(sql, {}), { namespace: {} })
   const bare = BARE_PARSE[dialect]

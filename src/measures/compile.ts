@@ -1,20 +1,20 @@
 import type { Statement } from '../core/engine.js'
-import type { Dialect } from '../core/names.js'
 import type { DeniedValues } from '../core/policy.js'
-import { quoteIdentifier } from '../sql/names.js'
+import type { SqlDialect } from '../sql/dialect.js'
+import { Bindings, cast } from './bindings.js'
 import { conditionOf } from './conditions.js'
 import { exclusionOf } from './denied-values.js'
-import { Bindings, startOfPeriod } from './dialects.js'
 import type { Plan } from './plan.js'
+import type { Grain } from './question.js'
 
-/** One SELECT on the view's source. `denials` are those on that table, whose rows it leaves out. */
-export function compile(plan: Plan, dialect: Dialect, denials: readonly DeniedValues[]): Statement {
+/** One SELECT on the view's table. `denials` are those on that table, whose rows it leaves out. */
+export function compile(plan: Plan, dialect: SqlDialect, denials: readonly DeniedValues[]): Statement {
   const { view, groups, measures, period, limit } = plan
   const bindings = new Bindings(dialect)
   const shown = [...groups, ...measures]
   const columns = shown.map((field) => {
     const sql = field === period?.dimension ? startOfPeriod(dialect, field.sql, period.grain) : field.sql
-    return `${sql} AS ${quoteIdentifier(dialect, field.name)}`
+    return `${sql} AS ${dialect.names.quote(field.name)}`
   })
   const conditions = [
     ...denials.map((denial) => exclusionOf(denial, bindings)),
@@ -35,4 +35,9 @@ export function compile(plan: Plan, dialect: Dialect, denials: readonly DeniedVa
     limit !== undefined && `LIMIT ${limit}`,
   ]
   return { sql: clauses.filter(Boolean).join(' '), params: bindings.params }
+}
+
+function startOfPeriod(dialect: SqlDialect, sql: string, grain: Grain): string {
+  const day = cast(dialect, sql, 'date')
+  return grain === 'day' ? day : dialect.spelling.startOfPeriod(day, grain)
 }

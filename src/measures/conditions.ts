@@ -1,4 +1,4 @@
-import { type Bindings, cast, contains, numberOrNull } from './dialects.js'
+import { type Bindings, cast } from './bindings.js'
 import { isTime } from './model.js'
 import type { Filter } from './plan.js'
 import { BadQuestion } from './question.js'
@@ -24,7 +24,7 @@ export function conditionOf(filter: Filter, bindings: Bindings): string {
   if (operator === 'is_not_null') return `${sql} IS NOT NULL`
   if (operator === 'contains') {
     const part = `LOWER(${bindings.bind(filter.values[0] ?? '')})`
-    return contains(dialect, `LOWER(${cast(dialect, sql, 'string')})`, part)
+    return dialect.spelling.contains(`LOWER(${cast(dialect, sql, 'string')})`, part)
   }
 
   const type = typeOf(filter)
@@ -58,15 +58,14 @@ export function conditionOf(filter: Filter, bindings: Bindings): string {
 /** The engine reads each value as the dimension's own type, which is not known here. */
 function untypedMatch(sql: string, values: readonly string[], bindings: Bindings): string {
   const { dialect } = bindings
+  const { coercesText, roundsCoercedText, numberOrNull } = dialect.spelling
   const asText = cast(dialect, sql, 'string')
   const placeholders = values.map((value) => bindings.bind(value))
-  // BigQuery alone will not compare text with a number or a boolean.
-  const needsText = dialect === 'bigquery' && values.every((value) => isDecimal(value) || isBoolean(value))
+  const needsText = !coercesText && values.every((value) => isDecimal(value) || isBoolean(value))
   const match = `${needsText ? asText : sql} IN (${placeholders.join(', ')})`
-  if (dialect !== 'duckdb' || !values.every(isDecimal) || !values.some((value) => value.includes('.'))) return match
-  // DuckDB rounds on the way, so that 1.5 would match the integer 2.
+  if (!roundsCoercedText || !values.every(isDecimal) || !values.some((value) => value.includes('.'))) return match
   const numbers = values.map((value) => cast(dialect, bindings.bind(value), 'number'))
-  return `(${match} AND ${numberOrNull(dialect, asText)} IN (${numbers.join(', ')}))`
+  return `(${match} AND ${numberOrNull(asText)} IN (${numbers.join(', ')}))`
 }
 
 function checkCount({ dimension, operator, values }: Filter): void {

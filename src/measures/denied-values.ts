@@ -1,8 +1,7 @@
 import { textsOf } from '../core/censor.js'
 import { foldWidely } from '../core/names.js'
 import { type DeniedValues, deniesColumn } from '../core/policy.js'
-import { quoteIdentifier } from '../sql/names.js'
-import { type Bindings, cast, numberOrNull } from './dialects.js'
+import { type Bindings, cast } from './bindings.js'
 import type { Field } from './model.js'
 import { isDecimal } from './values.js'
 
@@ -39,7 +38,7 @@ function spellingsOf(text: string): string[] {
 /** Keeps the rows whose column is NULL, or differs from every denied value in more than case and outer spaces. */
 export function exclusionOf(denial: DeniedValues, bindings: Bindings): string {
   const { dialect } = bindings
-  const column = quoteIdentifier(dialect, denial.column)
+  const column = dialect.names.quote(denial.column)
   // SQL's TRIM takes only spaces, so a value that ends in a tab or a no-break space is also sought as it is.
   const asWritten = denial.values.map((value) => String(value).replace(/^ +| +$/g, ''))
   const texts = [...new Set([...textsOf([denial]), ...asWritten].flatMap(spellingsOf))]
@@ -49,7 +48,7 @@ export function exclusionOf(denial: DeniedValues, bindings: Bindings): string {
   if (numbers.length > 0) {
     // Some types print the number 2 as 2.00 or 2.0.
     const denied = numbers.map((number) => cast(dialect, bindings.bind(number), 'number'))
-    tests.push(`COALESCE(${numberOrNull(dialect, asText)} NOT IN (${denied.join(', ')}), TRUE)`)
+    tests.push(`COALESCE(${dialect.spelling.numberOrNull(asText)} NOT IN (${denied.join(', ')}), TRUE)`)
   }
   return `(${column} IS NULL OR ${tests.join(' AND ')})`
 }

@@ -36,9 +36,10 @@ export class Formulas {
       throw fragment.error('a measure aggregates, as in SUM(amount) or MEASURE(a) / NULLIF(MEASURE(b), 0)')
     return fragment.render((index) => {
       if (callsMeasure(fragment, index)) return { sql: this.sqlOf(this.#argument(fragment, index), users), count: 4 }
-      // Of the four, only PostgreSQL drops the remainder of two integers. It reads `/-` as two operators.
+      // A ratio must keep its fraction. The lexer gives `/-` as one token, though it is two operators.
       const { key = '' } = fragment.tokens[index] ?? {}
-      return fragment.dialect === 'postgres' && /^\/[-+]*$/.test(key) ? { sql: ` * 1.0 ${key}`, count: 1 } : undefined
+      const mayTruncate = fragment.dialect.spelling.truncatesDivision && /^\/[-+]*$/.test(key)
+      return mayTruncate ? { sql: ` * 1.0 ${key}`, count: 1 } : undefined
     })
   }
 

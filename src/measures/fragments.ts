@@ -1,5 +1,5 @@
 import type { ConfigError } from '../core/errors.js'
-import type { Dialect } from '../core/names.js'
+import type { SqlDialect } from '../sql/dialect.js'
 import { type Token, tokenize } from '../sql/lexer/tokenize.js'
 
 export type ErrorInFragment = (message: string) => ConfigError
@@ -9,7 +9,7 @@ export class Fragment {
   readonly tokens: readonly Token[]
 
   constructor(
-    readonly dialect: Dialect,
+    readonly dialect: SqlDialect,
     private readonly text: string,
     readonly error: ErrorInFragment,
   ) {
@@ -51,7 +51,7 @@ export class Fragment {
 }
 
 /** An expression that stays one expression between the brackets that the compiler puts round it. */
-export function readExpression(dialect: Dialect, text: string, error: ErrorInFragment): Fragment {
+export function readExpression(dialect: SqlDialect, text: string, error: ErrorInFragment): Fragment {
   const fragment = new Fragment(dialect, text, error)
   if (fragment.tokens.length === 0) throw error('expected an expression')
   let depth = 0

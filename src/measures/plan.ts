@@ -1,7 +1,6 @@
 import { nearest } from '../core/nearest.js'
-import type { Grain } from './dialects.js'
 import { type Field, fieldNamed, isTime, lookupKey, spellingsOf, type View } from './model.js'
-import { BadQuestion, type Operator, type Question } from './question.js'
+import { BadQuestion, type Grain, type Operator, type Question } from './question.js'
 
 const MOST_SUGGESTIONS = 5
 

@@ -1,7 +1,9 @@
 import * as z from 'zod'
 import { strict } from '../options/validate.js'
-import { GRAINS, type Grain } from './dialects.js'
 import { day, optional } from './values.js'
+
+const GRAINS = ['day', 'week', 'month', 'quarter', 'year'] as const
+export type Grain = (typeof GRAINS)[number]
 
 const OPERATORS = ['equals', 'not_equals', 'gt', 'gte', 'lt', 'lte', 'contains', 'is_null', 'is_not_null'] as const
 export type Operator = (typeof OPERATORS)[number]

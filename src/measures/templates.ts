@@ -5,7 +5,7 @@ import { nearest } from '../core/nearest.js'
 import { BUILT_IN_TOOLS } from '../core/policy.js'
 import type { ScalarParam } from '../core/request.js'
 import { strict } from '../options/validate.js'
-import { Bindings, cast } from './dialects.js'
+import { Bindings, cast } from './bindings.js'
 import { Fragment } from './fragments.js'
 import type { ErrorAt, ParameterEntry, TemplateEntry } from './semantic-file.js'
 import { day, isDecimal, optional } from './values.js'
@@ -67,10 +67,7 @@ function translate(
 function bindAs(type: ParameterEntry['type'], value: ScalarParam, bindings: Bindings): string {
   const placeholder = bindings.bind(value)
   if (type !== 'integer') return cast(bindings.dialect, placeholder, type)
-  // The other engines are told its type, and BigQuery's LIMIT takes no cast.
-  if (bindings.dialect !== 'postgres') return placeholder
-  // The type that a literal would have: `day - :n` and `round(x, :n)` take no BIGINT.
-  return `CAST(${placeholder} AS ${Math.abs(Number(value)) < 2 ** 31 ? 'INTEGER' : 'BIGINT'})`
+  return bindings.dialect.spelling.integerParameter(placeholder, Number(value))
 }
 
 function schemaOf({ type, values }: ParameterEntry): z.ZodType {

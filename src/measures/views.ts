@@ -1,7 +1,8 @@
 import type { Facts } from '../core/facts.js'
-import { type Dialect, type Namespace, sameName } from '../core/names.js'
+import { type Namespace, sameName } from '../core/names.js'
 import type { KeyPath } from '../options/validate.js'
-import { parseName, quoteName, resolveName } from '../sql/names.js'
+import type { SqlDialect } from '../sql/dialect.js'
+import { parseName, quoteName } from '../sql/names.js'
 import type { SqlReader } from '../sql/reader.js'
 import { callsMeasure, Formulas } from './formulas.js'
 import { type Fragment, readExpression } from './fragments.js'
@@ -9,7 +10,7 @@ import { type Field, lookupKey, spellingsOf, type View } from './model.js'
 import type { ErrorAt, FieldEntry, ViewEntry } from './semantic-file.js'
 
 export interface Loading {
-  dialect: Dialect
+  dialect: SqlDialect
   namespace: Namespace
   reader: SqlReader
   errorAt: ErrorAt
@@ -31,7 +32,7 @@ export async function loadView(name: string, entry: ViewEntry, loading: Loading)
 
   const source = parseName(dialect, entry.source)
   if (!source) throw errorAt(['source'], 'expected the name of a table or view; for a query, create a view')
-  const table = resolveName(dialect, source, namespace).parts
+  const table = dialect.names.resolve(source, namespace).parts
   const from = quoteName(dialect, source)
   await inspect(`SELECT 1 FROM ${from}`, ['source'])
 

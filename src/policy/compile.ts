@@ -1,5 +1,5 @@
 // Turns the base, the groups and the rules into one policy for each caller.
-import { foldAscii, type Name } from '../core/names.js'
+import type { Name } from '../core/names.js'
 import {
   type CallerPolicy,
   type Denial,
@@ -10,7 +10,6 @@ import {
   type Policy,
   type Setting,
 } from '../core/policy.js'
-import { parseName } from '../sql/names.js'
 import type { Naming } from '../sql/naming.js'
 import { hashOf } from './hash.js'
 import type { GroupSettings, PolicySettings } from './options.js'
@@ -125,24 +124,23 @@ function combine(base: Section, { group, granting, restricting }: Selection, def
 }
 
 function sectionOf(entry: GroupSettings, naming: Naming, path: readonly PropertyKey[], ruleName?: string): Section {
-  const { dialect } = naming
+  const { functionKey } = naming.dialect.names
   const originOf = (key: string, ...index: number[]): Origin => ({
     rule: ruleName ?? [...path, key].join('.'),
     path: [...path, ...key.split('.'), ...index],
   })
-  const parse = (text: string): Name => parseName(dialect, text) as Name
+  const parse = (text: string): Name => naming.parse(text) as Name
   const table = (name: Name): Name => (name.join() === '*' ? name : naming.resolve(name).parts)
   const column = (text: string, origin: Origin): DeniedColumn => {
     const name = parse(text)
     return { table: table(name.slice(0, -1)), column: name.at(-1) as string, origin }
   }
-  const routine = (name: Name): Name => {
-    if (dialect === 'bigquery') return name.flatMap((part) => part.split('.'))
-    return dialect === 'postgres' ? name : name.map(foldAscii)
-  }
   return {
     tables: entry.tables?.map((text, at) => ({ name: table(parse(text)), origin: originOf('tables', at) })),
-    functions: entry.functions?.map((text, at) => ({ name: routine(parse(text)), origin: originOf('functions', at) })),
+    functions: entry.functions?.map((text, at) => ({
+      name: functionKey(parse(text)),
+      origin: originOf('functions', at),
+    })),
     tools: entry.tools?.map((name, at) => ({ name, origin: originOf('tools', at) })),
     denyTables: entry.denyTables?.map((text, at) => ({
       table: table(parse(text)),

@@ -3,7 +3,6 @@ import { describeBudget, formatAmount } from '../budget/wording.js'
 import type { Budget } from '../core/budget.js'
 import { type CallerPolicy, type DeniedColumn, type Origin, overridingDenial, type Setting } from '../core/policy.js'
 import { formatBytes, formatDuration } from '../core/units.js'
-import { displayIdentifier } from '../sql/names.js'
 import type { Naming } from '../sql/naming.js'
 
 export interface PolicyLine {
@@ -21,7 +20,7 @@ export function explain(policy: CallerPolicy, naming: Naming): PolicyLine[] {
   const line = (key: PolicyLine['key'], value: string, origin?: Origin): PolicyLine => ({ key, value, origin })
   const setting = (key: Setting, value: string): PolicyLine => line(key, value, origins[key])
   const columnOf = ({ table, column }: DeniedColumn): string =>
-    `${naming.display(table)}.${displayIdentifier(naming.dialect, column)}`
+    `${naming.display(table)}.${naming.displayColumn(column)}`
   return [
     ...(tables.length === 0 ? [setting('tables', '(none)')] : []),
     ...tables.map(({ name, origin }) => ({

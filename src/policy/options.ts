@@ -5,7 +5,7 @@ import type { Name } from '../core/names.js'
 import { isPattern } from '../core/policy.js'
 import { duration, size } from '../options/quantities.js'
 import { strict } from '../options/validate.js'
-import { parseName } from '../sql/names.js'
+import { asWritten, splitName } from '../sql/names.js'
 import { meantKey } from './meant-key.js'
 
 const LONGEST_TIMEOUT_MS = 24 * 3_600_000
@@ -17,7 +17,7 @@ const NEGATED = /^\s*[!^-]|\.\s*!/
 /** A `*` stands for the end of a part, so that nobody relies on `*_pii` to match. */
 function dottedName(example: string, isRight: (name: Name) => boolean = () => true): z.ZodString {
   return z.string().refine((text) => {
-    const name = parseName('duckdb', text)
+    const name = splitName(text, asWritten)
     return name !== undefined && !name.some((part) => part.slice(0, -1).includes('*')) && isRight(name)
   }, `expected a name such as ${example}`)
 }

@@ -1,23 +1,31 @@
 import type { Dialect, Name, Namespace, ResolvedName } from '../core/names.js'
-import { loadReader } from './load-reader.js'
-import { displayIdentifier, displayName, identifierKey, parseName, quoteName, resolveName } from './names.js'
+import type { SqlDialect } from './dialect.js'
+import { SQL_DIALECTS } from './dialects/index.js'
+import { displayIdentifier, parseName, quoteName } from './names.js'
 import type { SqlReader } from './reader.js'
-
-const PRODUCT_NAMES = { bigquery: 'BigQuery', databricks: 'Databricks', duckdb: 'DuckDB', postgres: 'PostgreSQL' }
 
 /** How one source spells and resolves names. */
 export class Naming {
-  constructor(
-    readonly dialect: Dialect,
-    readonly namespace: Namespace,
-  ) {}
+  readonly dialect: SqlDialect
 
-  resolve(name: Name): ResolvedName {
-    return resolveName(this.dialect, name, this.namespace)
+  constructor(
+    dialectName: Dialect,
+    readonly namespace: Namespace,
+  ) {
+    this.dialect = SQL_DIALECTS[dialectName]
   }
 
+  resolve(name: Name): ResolvedName {
+    return this.dialect.names.resolve(name, this.namespace)
+  }
+
+  /** A resolved name for results, hints and the audit log, without the default catalog. */
   display(name: Name): string {
-    return displayName(this.dialect, name, this.namespace)
+    const { dialect, namespace } = this
+    const [catalog, schema] = dialect.names.resolve(['t'], { ...namespace, schema: namespace.schema ?? 's' }).parts
+    const isLocal = name.length > 2 && namespace.catalog !== undefined && name[0] === catalog
+    const shown = isLocal ? name.slice(dialect.names.omitsDefaultSchema && name[1] === schema ? 2 : 1) : name
+    return shown.map((part) => displayIdentifier(dialect, part)).join('.')
   }
 
   displayColumn(column: string): string {
@@ -25,7 +33,7 @@ export class Naming {
   }
 
   columnKey(column: string): string {
-    return identifierKey(this.dialect, column)
+    return this.dialect.names.key(column)
   }
 
   parse(text: string): Name | undefined {
@@ -37,15 +45,14 @@ export class Naming {
   }
 
   get productName(): string {
-    return PRODUCT_NAMES[this.dialect]
+    return this.dialect.productName
   }
 
-  /** Which part of a name the product calls a database. */
   get databaseIs(): keyof Namespace {
-    return this.dialect === 'databricks' ? 'schema' : 'catalog'
+    return this.dialect.names.databaseIs
   }
 
   loadReader(): Promise<SqlReader> {
-    return loadReader(this.dialect)
+    return this.dialect.loadReader()
   }
 }

@@ -1,7 +1,7 @@
-import type { Facts, Rejection } from '../core/facts.js'
+import type { Rejection } from '../core/facts.js'
 import { writeRejection } from './lexer/writes.js'
 
-/** Thrown inside a front end or the analysis to give up on a statement. `factsOrRejection` turns it into facts. */
+/** Thrown by a parser or the analysis to give up on a statement. The reader reports it as the facts' `rejection`. */
 export class RejectedSql extends Error {
   constructor(readonly rejection: Rejection) {
     super(rejection.error)
@@ -23,22 +23,6 @@ export function multipleStatements(count: number): RejectedSql {
 
 export function noStatement(): RejectedSql {
   return unsupported('The text holds no statement.')
-}
-
-export function rejectedFacts(rejection: Rejection): Facts {
-  return { rejection, kind: 'query', tables: [], functions: [], pathColumns: [], listings: [] }
-}
-
-/** Runs a reader's work so that whatever it throws is a rejection. */
-export async function factsOrRejection(read: () => Facts | Promise<Facts>): Promise<Facts> {
-  try {
-    return await read()
-  } catch (error) {
-    if (error instanceof RejectedSql) return rejectedFacts(error.rejection)
-    if (error instanceof RangeError)
-      return rejectedFacts({ code: 'too_large', error: 'The statement nests too deeply.' })
-    return rejectedFacts({ code: 'unsupported_sql', error: 'The statement could not be analysed.' })
-  }
 }
 
 const LONGEST_PARSER_MESSAGE = 200

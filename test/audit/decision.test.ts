@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { writeTargets } from '../../src/sql/lexer/write-targets.js'
 import { guardOn, scratch, shopDatabase } from '../support/shop.js'
 
@@ -97,5 +98,5 @@ test.each([
   ['bigquery', 'DELETE `p.a.b` WHERE true', ['p.a.b']],
   ['databricks', 'INSERT OVERWRITE TABLE a.b VALUES (1)', ['a.b']],
 ])('on %s, the target of %s is %j', (dialect, sql, targets) => {
-  expect(writeTargets(dialect, sql).map((name) => name.join('.'))).toEqual(targets)
+  expect(writeTargets(SQL_DIALECTS[dialect], sql).map((name) => name.join('.'))).toEqual(targets)
 })

@@ -1,8 +1,10 @@
 // Holds the lexers and the Databricks reader against the engines' own parsers: npm run fuzz -- [cases] [seed]
+
 import fc from 'fast-check'
 import { loadModule, parseSync } from 'libpg-query'
 import { offlineChecker } from '../../dist/guard/offline.js'
 import { openParser } from '../../dist/sql/dialects/duckdb/parser.js'
+import { SQL_DIALECTS } from '../../dist/sql/dialects/index.js'
 import { tokenize } from '../../dist/sql/lexer/tokenize.js'
 import { grammarCases, SHOP_POLICY } from '../sql/grammar-cases.mjs'
 import { mutantOf, quotingTrick } from './generators.mjs'
@@ -34,7 +36,7 @@ async function compare(title, statements, judge, disagrees) {
 /** The lexer must see the table exactly when the engine does, and find no rejection in what the engine accepts. */
 function compareLexer(dialect, statements, judge) {
   return compare(`${dialect} lexer`, statements, judge, (sql, { readsSalaries }) => {
-    const tokens = tokenize(dialect, sql)
+    const tokens = tokenize(SQL_DIALECTS[dialect], sql)
     return (
       tokens.some(({ kind }) => kind === 'invalid') || tokens.some(({ key }) => key === 'SALARIES') !== readsSalaries
     )

@@ -4,7 +4,7 @@ import { refusalResult } from '../../src/guard/answers/refusals.js'
 import { loadRegistry } from '../../src/measures/load.js'
 import { compilePolicy } from '../../src/policy/compile.js'
 import { policyOptions } from '../../src/policy/options.js'
-import { loadReader } from '../../src/sql/load-reader.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { Naming } from '../../src/sql/naming.js'
 import { scratch } from './sales.js'
 
@@ -15,7 +15,7 @@ async function load(text, { dialect = 'postgres', policy = POLICY } = {}) {
   const naming = new Naming(dialect, {})
   return loadRegistry(write('semantic.yaml', text), {
     ...naming,
-    reader: await loadReader(dialect),
+    reader: await SQL_DIALECTS[dialect].loadReader(),
     policy: compilePolicy(policyOptions.parse(policy), naming),
     explain: (reason, policy) => refusalResult(reason, { policy, naming }).error,
   })

@@ -2,8 +2,9 @@ import { afterAll, beforeEach, describe, expect, test } from 'vitest'
 import { databricks } from '../../src/engines/databricks/index.js'
 import { duckdb } from '../../src/engines/duckdb/index.js'
 import { renameTools } from '../../src/guard/toolset.js'
+import { Bindings } from '../../src/measures/bindings.js'
 import { exclusionOf } from '../../src/measures/denied-values.js'
-import { Bindings } from '../../src/measures/dialects.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { POLICY, salesDatabase, salesGuard, scratch } from './sales.js'
 
 const { folder, write } = scratch()
@@ -134,7 +135,7 @@ describe('what a caller may not see', () => {
     ['Zenith\u00a0', ['Zenith', 'Zenith\u00a0']],
     ['Crème', ['Crème', 'Cre\u0300me', 'CRÈME']],
   ])('the denied value %s is also sought in the spellings that an engine does not fold', (value, spellings) => {
-    const bindings = new Bindings('duckdb')
+    const bindings = new Bindings(SQL_DIALECTS.duckdb)
     exclusionOf({ table: ['sales'], column: 'brand', values: [value] }, bindings)
     expect(Object.values(bindings.params)).toEqual(expect.arrayContaining(spellings))
   })

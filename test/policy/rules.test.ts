@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { decide } from '../../src/core/decide.js'
 import { DIALECTS } from '../../src/core/names.js'
 import { compilePolicy } from '../../src/policy/compile.js'
-import { loadReader } from '../../src/sql/load-reader.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { Naming } from '../../src/sql/naming.js'
 import { SCALE, SEED } from '../sql/random-queries.mjs'
 import { checker, verdict } from '../sql/shop-policy.js'
@@ -78,7 +78,7 @@ test('the order of rules and of groups changes no decision, and one more restric
     denyColumns: some(['*.email', 'shop.customers.country']),
   }
   const rule = fc.record({ ...restriction, tables: some(['shop.*', 'hr.salaries', 'shop.customers']) })
-  const [reader, naming] = [await loadReader('duckdb'), new Naming('duckdb', {})]
+  const [reader, naming] = [await SQL_DIALECTS.duckdb.loadReader(), new Naming('duckdb', {})]
   const statements = await Promise.all([EMAIL, COUNTRY, SALARIES].map((sql) => reader.inspect(sql, {})))
   const allowed = (rules, groups) =>
     statements.map(

@@ -1,6 +1,7 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { DIALECTS } from '../../src/core/names.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { MAX_CHAIN, MAX_NESTING, MAX_SQL_BYTES } from '../../src/sql/lexer/limits.js'
 import { screen } from '../../src/sql/lexer/screen.js'
 import { tokenize } from '../../src/sql/lexer/tokenize.js'
@@ -26,24 +27,24 @@ describe('redactLiterals', () => {
     ['duckdb', "e''\n'\\' a `it's` b `secret", "? ? a `it's` b ?"],
     ['duckdb', "a\u00a0'x' $name größe", 'a ? $name größe'],
   ])('%s: %j', (dialect, sql, masked) => {
-    expect(redactLiterals(dialect, sql)).toBe(masked)
+    expect(redactLiterals(SQL_DIALECTS[dialect], sql)).toBe(masked)
   })
 
   it.each(DIALECTS)('%s: masks to the end what is never closed', (dialect) => {
-    expect(redactLiterals(dialect, "SELECT 'secret, b")).toBe('SELECT ?')
-    expect(redactLiterals(dialect, 'SELECT /* secret')).toBe('SELECT ?')
-    expect(redactLiterals(dialect, `SELECT '${'secret'.repeat(2_000_000)}'`)).toBe('SELECT ?')
+    expect(redactLiterals(SQL_DIALECTS[dialect], "SELECT 'secret, b")).toBe('SELECT ?')
+    expect(redactLiterals(SQL_DIALECTS[dialect], 'SELECT /* secret')).toBe('SELECT ?')
+    expect(redactLiterals(SQL_DIALECTS[dialect], `SELECT '${'secret'.repeat(2_000_000)}'`)).toBe('SELECT ?')
   })
 })
 
 describe.each(DIALECTS)('screen: %s', (dialect) => {
-  const rejection = (sql) => screen(dialect, sql).rejection
+  const rejection = (sql) => screen(SQL_DIALECTS[dialect], sql).rejection
 
   it('keeps every character of any text in order', () => {
     const text = fc.string({ unit: fc.constantFrom(...'\'"`\\/*-+#$@re1.;é \n\r\0') })
     const inOrder = (sql) => {
       let end = 0
-      for (const token of tokenize(dialect, sql)) {
+      for (const token of tokenize(SQL_DIALECTS[dialect], sql)) {
         expect(token.start).toBeGreaterThanOrEqual(end)
         end = token.start + token.text.length
         expect(sql.slice(token.start, end)).toBe(token.text)
@@ -109,11 +110,13 @@ describe.each(DIALECTS)('screen: %s', (dialect) => {
     ['SELECT 1 INTO t', 'SELECT INTO'],
     ['SELECT 1 FROM t FOR NO KEY UPDATE', 'FOR NO KEY UPDATE'],
   ])('names the write in %j', (sql, construct) => {
-    expect(findWrite(tokenize(dialect, sql)).error).toMatch(new RegExp(`^${construct} is`))
+    expect(findWrite(tokenize(SQL_DIALECTS[dialect], sql)).error).toMatch(new RegExp(`^${construct} is`))
   })
 
   it('finds no write in a name or a string', () => {
-    expect(findWrite(tokenize(dialect, "SELECT t.into, max(update), 'DELETE FROM t' FROM t"))).toBeUndefined()
-    expect(findWrite(tokenize(dialect, 'FROM (UNPIVOT t ON a INTO NAME k VALUE v)'))).toBeUndefined()
+    expect(
+      findWrite(tokenize(SQL_DIALECTS[dialect], "SELECT t.into, max(update), 'DELETE FROM t' FROM t")),
+    ).toBeUndefined()
+    expect(findWrite(tokenize(SQL_DIALECTS[dialect], 'FROM (UNPIVOT t ON a INTO NAME k VALUE v)'))).toBeUndefined()
   })
 })

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest'
-import { displayName, parseName, quoteName, resolveName } from '../../src/sql/names.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
+import { parseName, quoteName } from '../../src/sql/names.js'
+import { Naming } from '../../src/sql/naming.js'
 
 const NAMESPACE = { catalog: 'db', schema: 'main' }
 
@@ -13,7 +15,7 @@ it.each([
   ['duckdb', 'a b', undefined],
   ['duckdb', 'a.', undefined],
 ])('%s parses %s', (dialect, text, parts) => {
-  expect(parseName(dialect, text)).toEqual(parts)
+  expect(parseName(SQL_DIALECTS[dialect], text)).toEqual(parts)
 })
 
 it.each([
@@ -31,17 +33,17 @@ it.each([
   ['postgres', ['Orders'], 'db.main.Orders', 'table'],
   ['postgres', ['pg_class'], 'db.pg_catalog.pg_class', 'system'],
 ])('%s resolves %j, and again to the same', (dialect, name, dotted, kind) => {
-  const resolved = resolveName(dialect, name, NAMESPACE)
+  const resolved = SQL_DIALECTS[dialect].names.resolve(name, NAMESPACE)
   expect([resolved.parts.join('.'), resolved.kind]).toEqual([dotted, kind])
-  expect(resolveName(dialect, resolved.parts, NAMESPACE)).toEqual(resolved)
+  expect(SQL_DIALECTS[dialect].names.resolve(resolved.parts, NAMESPACE)).toEqual(resolved)
 })
 
 it("finds DuckDB's catalog views from any default schema", () => {
-  expect(resolveName('duckdb', ['duckdb_tables'], { catalog: 'db', schema: 'shop' }).kind).toBe('system')
+  expect(SQL_DIALECTS.duckdb.names.resolve(['duckdb_tables'], { catalog: 'db', schema: 'shop' }).kind).toBe('system')
 })
 
 it('shows a name as short as the dialect allows, and quotes it so that it parses back', () => {
-  expect(displayName('duckdb', ['db', 'main', 'my sales'], NAMESPACE)).toBe('"my sales"')
-  expect(displayName('postgres', ['db', 'main', 'Orders'], NAMESPACE)).toBe('main."Orders"')
-  expect(parseName('postgres', quoteName('postgres', ['A"b', 'c.d']))).toEqual(['A"b', 'c.d'])
+  expect(new Naming('duckdb', NAMESPACE).display(['db', 'main', 'my sales'])).toBe('"my sales"')
+  expect(new Naming('postgres', NAMESPACE).display(['db', 'main', 'Orders'])).toBe('main."Orders"')
+  expect(parseName(SQL_DIALECTS.postgres, quoteName(SQL_DIALECTS.postgres, ['A"b', 'c.d']))).toEqual(['A"b', 'c.d'])
 })

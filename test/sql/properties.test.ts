@@ -3,7 +3,7 @@ import { DuckDBInstance } from '@duckdb/node-api'
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { DIALECTS } from '../../src/core/names.js'
-import { loadReader } from '../../src/sql/load-reader.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { SCALE, SEED, searchForLeaks } from './random-queries.mjs'
 import { checker, verdict } from './shop-policy.js'
 
@@ -114,7 +114,7 @@ describe.each(DIALECTS)('%s', (dialect) => {
   })
 
   it('answers arbitrary text with facts or a rejection that names its cause', async () => {
-    const reader = await loadReader(dialect)
+    const reader = await SQL_DIALECTS[dialect].loadReader()
     const pieces = [...new Set([...PLACES, ...places, ...WRAPPERS].join(' ').split(' ')), ...decoys, ...gaps]
     const soup = fc.array(
       fc.oneof({ arbitrary: oneOf(pieces), weight: 9 }, fc.string({ unit: 'binary', maxLength: 3 })),

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { loadReader } from '../../src/sql/load-reader.js'
+import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { checker, itDecides, verdict } from './shop-policy.js'
 
 const ALL = 'bigquery databricks duckdb postgres'
@@ -344,7 +344,7 @@ describe("BigQuery's array paths", () => {
 })
 
 it('reports each reference to a table, resolved in the namespace', async () => {
-  const reader = await loadReader('postgres')
+  const reader = await SQL_DIALECTS.postgres.loadReader()
   const sql = 'WITH w AS (SELECT 1) SELECT a.x, y FROM t a, w, s.t WHERE EXISTS (SELECT FROM t)'
   const { tables } = await reader.inspect(sql, { catalog: 'db', schema: 'public' })
   expect(tables.map(({ name }) => name.parts.join('.'))).toEqual(['db.public.t', 'db.s.t', 'db.public.t'])

@@ -1,7 +1,7 @@
 import type { AllowedTable, EngineCall, Privileges, TableSummary } from '../../core/engine.js'
 import { EngineError } from '../../core/errors.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
-import { quoteIdentifier } from '../../sql/names.js'
+import { BIGQUERY } from '../../sql/dialects/bigquery/index.js'
 import type { Api } from './api.js'
 import { type Catalog, inParallel, tablePath } from './catalog.js'
 import type { Permissions } from './wire.js'
@@ -86,7 +86,7 @@ function leastPrivilege(project: string, allowed: readonly AllowedTable[], known
   const member = `serviceAccount:queryward@${domain ? `${id}.${domain}` : id}.iam.gserviceaccount.com`
   const views = new Set(known.filter(({ kind }) => kind === 'view').map(({ name }) => nameKey(name)))
   const grant = (role: string, kind: string, name: Name): string =>
-    `GRANT \`roles/bigquery.${role}\` ON ${kind} ${quoteIdentifier('bigquery', name.join('.'))} TO "${member}";`
+    `GRANT \`roles/bigquery.${role}\` ON ${kind} ${BIGQUERY.names.quote(name.join('.'))} TO "${member}";`
   return [
     `gcloud iam service-accounts create queryward --project=${project}`,
     `gcloud projects add-iam-policy-binding ${project} --member=${member} --role=roles/bigquery.jobUser`,

@@ -1,7 +1,8 @@
 import type { Engine, EngineCall, Reads } from '../../core/engine.js'
 import { EngineError } from '../../core/errors.js'
 import { foldAscii, type Name } from '../../core/names.js'
-import { quoteIdentifier, quoteName } from '../../sql/names.js'
+import { BIGQUERY } from '../../sql/dialects/bigquery/index.js'
+import { quoteName } from '../../sql/names.js'
 
 const NEEDS_FILTER = /^Cannot query over table .* without a filter over column\(s\) (.*) that can be used/s
 const PARTITION_TYPES = /^(DATE|DATETIME|TIMESTAMP)$/
@@ -15,7 +16,7 @@ export async function readsOfRelation(
   relation: Name,
   call: EngineCall,
 ): Promise<Reads> {
-  const everything = `SELECT * FROM ${quoteName('bigquery', relation)}`
+  const everything = `SELECT * FROM ${quoteName(BIGQUERY, relation)}`
   try {
     return await engine.dryRun({ sql: everything, params: {} }, call)
   } catch (refusal) {
@@ -24,7 +25,7 @@ export async function readsOfRelation(
     const { columns = [] } = (await engine.describeTable(relation, call)) ?? {}
     const filters = columns
       .filter(({ name, type }) => PARTITION_TYPES.test(type) || foldAscii(demanded).includes(`'${foldAscii(name)}'`))
-      .map(({ name }) => `${quoteIdentifier('bigquery', name)} IS NULL`)
+      .map(({ name }) => `${BIGQUERY.names.quote(name)} IS NULL`)
     // The refusal is itself BigQuery's word that the relation reads the table that it names.
     const named = { tables: refusal.detail.mentionedTables ?? [] }
     if (!filters.length) return named

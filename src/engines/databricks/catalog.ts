@@ -1,5 +1,6 @@
 import type { EngineCall, TableDefinition, TableInfo, TableSummary } from '../../core/engine.js'
 import { foldAscii, type Name, type Namespace } from '../../core/names.js'
+import { DATABRICKS } from '../../sql/dialects/databricks/index.js'
 import { parseName, quoteName } from '../../sql/names.js'
 import type { Row } from './api.js'
 import { StatementError } from './errors.js'
@@ -74,7 +75,7 @@ async function listSchemas(warehouse: Warehouse, call: EngineCall): Promise<Name
 
 /** Not every catalog answers the extended form. A schema that is missing, or closed to the caller, has no tables. */
 async function showTables(warehouse: Warehouse, schema: Name, call: EngineCall): Promise<Row[]> {
-  const quoted = quoteName('databricks', schema)
+  const quoted = quoteName(DATABRICKS, schema)
   const isOutOfSight = (error: unknown): boolean =>
     error instanceof StatementError && (error.isMissingObject || error.code === 'access_denied')
   return warehouse
@@ -88,7 +89,7 @@ async function showTables(warehouse: Warehouse, schema: Name, call: EngineCall):
 async function describe(warehouse: Warehouse, name: Name, call: EngineCall): Promise<Description | undefined> {
   if (!isSafeInSql(name)) return undefined
   try {
-    return readDescription(await warehouse.lookUp(`DESCRIBE TABLE EXTENDED ${quoteName('databricks', name)}`, call))
+    return readDescription(await warehouse.lookUp(`DESCRIBE TABLE EXTENDED ${quoteName(DATABRICKS, name)}`, call))
   } catch (error) {
     if (error instanceof StatementError && error.isMissingObject) return undefined
     throw error
@@ -129,7 +130,7 @@ function kindOf(type: string | undefined): TableSummary['kind'] {
 
 /** Where the view was created. A catalog that the source leaves implicit is left implicit here too. */
 function viewNamespace(name: Name, details: Description['details'], fallback: Namespace): Namespace {
-  const [catalog, schema] = parseName('databricks', details.get('View Catalog and Namespace') ?? '') ?? []
+  const [catalog, schema] = parseName(DATABRICKS, details.get('View Catalog and Namespace') ?? '') ?? []
   if (catalog === undefined) return fallback
   const isImplicit = !fallback.catalog && name.length < 3 && catalog === details.get('Catalog')
   return { catalog: isImplicit ? undefined : catalog, schema }

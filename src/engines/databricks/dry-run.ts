@@ -1,7 +1,7 @@
 import type { DryRun, EngineCall, Statement } from '../../core/engine.js'
 import { foldAscii, type Name, sameName } from '../../core/names.js'
+import { DATABRICKS, isBackingTable } from '../../sql/dialects/databricks/index.js'
 import { type Token, tokenize } from '../../sql/lexer/tokenize.js'
-import { isBackingTable } from '../../sql/names.js'
 import { failedStatement } from './errors.js'
 import { errorIn, isSamePlan, type ScanSize, scanSizeIn, tablesIn, writeIn, writtenNamesIn } from './plan.js'
 import { sideBySide, type Warehouse } from './warehouse.js'
@@ -15,7 +15,7 @@ const NOTHING_SCANNED: ScanSize = { estimate: { bytes: 0, accuracy: 'rough' } }
 
 /** Tables come from EXPLAIN EXTENDED and the size from EXPLAIN COST, asked for side by side. */
 export async function dryRun(warehouse: Warehouse, statement: Statement, call: EngineCall): Promise<DryRun> {
-  const tokens = tokenize('databricks', statement.sql)
+  const tokens = tokenize(DATABRICKS, statement.sql)
   const isPlan = tokens[0]?.key === 'EXPLAIN'
   const first = isPlan ? tokens.find(({ key }) => !EXPLAIN_WORD.test(key)) : tokens[0]
   if (first && DESCRIPTION_START.test(first.key)) return { tables: [], ...NOTHING_SCANNED }
@@ -63,7 +63,7 @@ async function scanSizeOf(query: Statement, flatQuery: Statement | undefined, ex
 function withoutLineBreaksInText({ sql, params }: Statement): Statement | undefined {
   let flatSql = ''
   let copied = 0
-  for (const token of tokenize('databricks', sql)) {
+  for (const token of tokenize(DATABRICKS, sql)) {
     flatSql += sql.slice(copied, token.start) + onOneLine(token)
     copied = token.start + token.text.length
   }

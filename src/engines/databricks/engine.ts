@@ -1,5 +1,6 @@
 import type { Engine, EngineCall, Execution, ResultLimits, Statement } from '../../core/engine.js'
 import { RowCollector } from '../../core/row-collector.js'
+import { DATABRICKS } from '../../sql/dialects/databricks/index.js'
 import { tokenize } from '../../sql/lexer/tokenize.js'
 import { definitions, describeTable, listTables } from './catalog.js'
 import { dryRun } from './dry-run.js'
@@ -38,7 +39,7 @@ async function execute(
 ): Promise<Execution> {
   const serverLimits = { rows: limits.rows + 1, bytes: limits.responseBytes * SERVER_BYTES_FACTOR + SERVER_BYTES_SLACK }
   const { columns, rows, isTruncated } = await warehouse.query(statement, serverLimits, call)
-  const isPlan = tokenize('databricks', statement.sql)[0]?.key === 'EXPLAIN'
+  const isPlan = tokenize(DATABRICKS, statement.sql)[0]?.key === 'EXPLAIN'
   const decoders = columns.map(({ type }) => (isPlan ? decodePlan : decoderFor(type)))
   const collector = new RowCollector(limits)
   for await (const row of rows) {

@@ -1,5 +1,6 @@
 import { foldAscii, type Name, type Namespace } from '../../core/names.js'
-import { DATABRICKS_BACKING_TABLE, parseName } from '../../sql/names.js'
+import { DATABRICKS, DATABRICKS_BACKING_TABLE } from '../../sql/dialects/databricks/index.js'
+import { parseName } from '../../sql/names.js'
 
 interface CleanMessage {
   message: string
@@ -40,7 +41,7 @@ export function cleanMessage(text: string, sql: string, namespace: Namespace): C
 
   const mentionedTables: Name[] = []
   const message = withoutStorage(complaint).replace(TABLE_MENTION, (mention) => {
-    const name = parseName('databricks', mention) ?? [mention]
+    const name = parseName(DATABRICKS, mention) ?? [mention]
     // A source that names no catalog knows its tables without one.
     const isUnknownCatalog =
       name.length === 3 && !namespace.catalog && !foldAscii(sql).includes(foldAscii(name[0] ?? ''))
@@ -67,5 +68,5 @@ function splitAt(text: string, pattern: RegExp): [string, string] {
 
 function namesIn(text: string): Name[] {
   const quotedNames = text.match(new RegExp(`(?=\`)${NAME}`, 'g')) ?? []
-  return quotedNames.map((quoted) => parseName('databricks', quoted) ?? [quoted])
+  return quotedNames.map((quoted) => parseName(DATABRICKS, quoted) ?? [quoted])
 }

@@ -1,6 +1,7 @@
 import type { DryRun } from '../../core/engine.js'
 import { distinctNames, type Name } from '../../core/names.js'
 import type { Estimate } from '../../core/result.js'
+import { DATABRICKS } from '../../sql/dialects/databricks/index.js'
 import { parseName } from '../../sql/names.js'
 
 // Spark prints literals and aliases into a plan as they are, line breaks too. Such text can add lines, but it cannot
@@ -56,7 +57,7 @@ export function tablesIn(plan: string): Name[] | undefined {
   // The first line lists the result's columns, under names of the caller's choosing.
   const names = nodes(tree.replace(/^[^\n]*: [^\n]*\n(?![ :]*[+:]- )/, '')).flatMap((node, index, all) => {
     const dotted = (TABLE_ALIAS.exec(node) ?? TABLE_NODE.exec(node))?.[1]
-    if (dotted) return [parseName('databricks', dotted) ?? [dotted]]
+    if (dotted) return [parseName(DATABRICKS, dotted) ?? [dotted]]
     return FILES_NODE.test(node) && !TABLE_ALIAS.test(all[index - 1] ?? '') ? [FILES] : []
   })
   return distinctNames(names)

@@ -1,5 +1,6 @@
 import type { AllowedTable, EngineCall, Privileges } from '../../core/engine.js'
 import { foldAscii, type Name, sameName } from '../../core/names.js'
+import { DATABRICKS } from '../../sql/dialects/databricks/index.js'
 import { quoteName } from '../../sql/names.js'
 import { StatementError } from './errors.js'
 import { sideBySide, type Warehouse } from './warehouse.js'
@@ -75,7 +76,7 @@ function leastPrivilege(tables: readonly Name[], allowed: readonly AllowedTable[
   )
   const grants = ['USE CATALOG ON CATALOG', 'USE SCHEMA ON SCHEMA', 'SELECT ON TABLE'].flatMap((privilege, depth) =>
     tables.map(
-      (table) => `GRANT ${privilege} ${quoteName('databricks', table.slice(0, depth + 1))} TO \`queryward-readers\`;`,
+      (table) => `GRANT ${privilege} ${quoteName(DATABRICKS, table.slice(0, depth + 1))} TO \`queryward-readers\`;`,
     ),
   )
   return [

@@ -1,7 +1,7 @@
 import { EngineError, type EngineErrorCode, type EngineErrorDetail, messageOf, NOT_RUN } from '../../core/errors.js'
 import { foldAscii, type Name } from '../../core/names.js'
+import { POSTGRES } from '../../sql/dialects/postgres/index.js'
 import { tokenize } from '../../sql/lexer/tokenize.js'
-import { quoteIdentifier } from '../../sql/names.js'
 import { TransientError } from '../shared/retry.js'
 import type { ServerError } from './messages.js'
 
@@ -73,9 +73,7 @@ function denial(message: string, sql: string, detail: EngineErrorDetail): Engine
 }
 
 function isWrittenIn(sql: string, name: string): boolean {
-  return tokenize('postgres', sql).some(
-    ({ text }) => foldAscii(text) === name || text === quoteIdentifier('postgres', name),
-  )
+  return tokenize(POSTGRES, sql).some(({ text }) => foldAscii(text) === name || text === POSTGRES.names.quote(name))
 }
 
 function missingParameters(message: string): EngineError {

@@ -1,6 +1,7 @@
 import type { AllowedTable, EngineCall, Privileges } from '../../core/engine.js'
 import type { Name, Namespace } from '../../core/names.js'
-import { quoteIdentifier, quoteName } from '../../sql/names.js'
+import { POSTGRES } from '../../sql/dialects/postgres/index.js'
+import { quoteName } from '../../sql/names.js'
 import { IS_TABLE_OR_VIEW, IS_USER_SCHEMA, inCatalog, RELATIONS } from './catalog.js'
 import type { Database } from './database.js'
 
@@ -87,7 +88,7 @@ function leastPrivilege(
   tables: readonly AllowedTable[],
   userRole: string | undefined,
 ): string[] {
-  const quote = (identifier: string): string => quoteIdentifier('postgres', identifier)
+  const quote = (identifier: string): string => POSTGRES.names.quote(identifier)
   const login = userRole === undefined ? READER : LOGIN
   const schemas = new Set(tables.flatMap(({ name }) => name.slice(-2, -1)))
   const userLines = (role: string): string[] => [
@@ -105,7 +106,7 @@ function leastPrivilege(
     ...tables.flatMap(({ name, columns }) => {
       if (columns?.allowed.length === 0) return []
       const list = columns ? ` (${columns.allowed.map(quote).join(', ')})` : ''
-      return `GRANT SELECT${list} ON ${quoteName('postgres', name.slice(-2))} TO ${READER};`
+      return `GRANT SELECT${list} ON ${quoteName(POSTGRES, name.slice(-2))} TO ${READER};`
     }),
   ]
 }

@@ -1,7 +1,7 @@
 import type { TimeLimit } from '../../core/engine.js'
 import { NOT_RUN } from '../../core/errors.js'
 import { parseDuration } from '../../core/units.js'
-import { quoteIdentifier } from '../../sql/names.js'
+import { POSTGRES } from '../../sql/dialects/postgres/index.js'
 import { interruption } from '../shared/retry.js'
 import { Connection, type Step } from './connection.js'
 import { connectFailure } from './errors.js'
@@ -28,7 +28,7 @@ function fixedSettings(schema: string): Setting[] {
   return Object.entries({
     client_encoding: 'UTF8',
     standard_conforming_strings: 'on',
-    search_path: `pg_catalog, ${quoteIdentifier('postgres', schema)}, pg_temp`,
+    search_path: `pg_catalog, ${POSTGRES.names.quote(schema)}, pg_temp`,
     array_nulls: 'on',
     DateStyle: 'ISO, MDY',
     IntervalStyle: 'iso_8601',

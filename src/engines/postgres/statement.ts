@@ -1,6 +1,7 @@
 import type { Statement } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import type { Param, ScalarParam } from '../../core/request.js'
+import { POSTGRES } from '../../sql/dialects/postgres/index.js'
 import { type Token, tokenize } from '../../sql/lexer/tokenize.js'
 import type { Step } from './connection.js'
 import type { BoundValue } from './driver.js'
@@ -19,7 +20,7 @@ export type Reading =
  * superuser's COPY TO PROGRAM, LOAD or CHECKPOINT.
  */
 export function classify(sql: string): Reading {
-  const all = tokenize('postgres', sql)
+  const all = tokenize(POSTGRES, sql)
   const tokens = all.slice(Math.max(all.findIndex(isNotSemicolon), 0))
   if (tokens[0]?.key === 'SHOW') return { kind: 'show' }
   const prefix = tokens.slice(0, explainLength(tokens))

@@ -1,5 +1,5 @@
 import type { Rejection } from '../../core/facts.js'
-import type { Dialect } from '../../core/names.js'
+import type { SqlDialect } from '../dialect.js'
 import { multipleStatements, noStatement } from '../rejections.js'
 import { shapeRejection, sizeRejection } from './limits.js'
 import { type Token, tokenize } from './tokenize.js'
@@ -12,7 +12,7 @@ interface Screened {
 }
 
 /** The checks that come before any parser: the limits, one statement, and no command for a first word. */
-export function screen(dialect: Dialect, sql: string): Screened {
+export function screen(dialect: SqlDialect, sql: string): Screened {
   const tooLong = sizeRejection(sql)
   if (tooLong) return { tokens: [], rejection: tooLong }
   const tokens = tokenize(dialect, sql)

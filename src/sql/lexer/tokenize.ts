@@ -1,5 +1,5 @@
-import type { Dialect } from '../../core/names.js'
-import { RULES, type Rule, type TokenKind } from './rules.js'
+import type { SqlDialect } from '../dialect.js'
+import type { TokenKind, TokenRule } from './rules.js'
 
 export interface Token {
   kind: TokenKind
@@ -11,26 +11,27 @@ export interface Token {
 }
 
 const ASCII_SIZE = 128
-const rulesByFirstCharacter: Partial<Record<Dialect, Rule[][]>> = {}
+/** For each dialect and ASCII code, the rules that can start with that character. */
+const indexes = new Map<SqlDialect, TokenRule[][]>()
 
-function indexRules(dialect: Dialect): Rule[][] {
-  return Array.from({ length: ASCII_SIZE }, (_, code) =>
-    RULES[dialect].filter(({ first }) => first.test(String.fromCharCode(code))),
-  )
+function rulesStartingWith({ tokens }: SqlDialect, code: number): TokenRule[] {
+  return tokens.filter(({ first }) => first.test(String.fromCharCode(code)))
 }
 
 /** Visits each token in order. Spaces and comments are skipped. */
 export function scanTokens(
-  dialect: Dialect,
+  dialect: SqlDialect,
   sql: string,
   visit: (kind: TokenKind, start: number, end: number) => void,
 ): void {
-  rulesByFirstCharacter[dialect] ??= indexRules(dialect)
-  const index = rulesByFirstCharacter[dialect]
+  const index =
+    indexes.get(dialect) ?? Array.from({ length: ASCII_SIZE }, (_, code) => rulesStartingWith(dialect, code))
+  indexes.set(dialect, index)
   for (let start = 0; start < sql.length; ) {
-    let kind: Rule['kind'] = 'invalid'
+    let kind: TokenRule['kind'] = 'invalid'
     let end = start + 1
-    for (const rule of index[sql.charCodeAt(start)] ?? RULES[dialect].filter(startsWith(sql.charAt(start)))) {
+    const code = sql.charCodeAt(start)
+    for (const rule of index[code] ?? rulesStartingWith(dialect, code)) {
       const matchEnd = rule.scan(sql, start)
       if (matchEnd === 0) continue
       kind = rule.kind
@@ -42,16 +43,16 @@ export function scanTokens(
   }
 }
 
-function startsWith(character: string): (rule: Rule) => boolean {
-  return ({ first }) => first.test(character)
-}
-
 /** Splits a text where the dialect's engine would, in time that is linear in its length. */
-export function tokenize(dialect: Dialect, sql: string): Token[] {
+export function tokenize(dialect: SqlDialect, sql: string): Token[] {
   const tokens: Token[] = []
   scanTokens(dialect, sql, (kind, start, end) => {
     const text = sql.slice(start, end)
     tokens.push({ kind, text, key: kind === 'word' ? text.toUpperCase() : kind === 'symbol' ? text : '', start })
   })
   return tokens
+}
+
+export function keyAt(tokens: readonly Token[], index: number): string {
+  return tokens[index]?.key ?? ''
 }

@@ -1,7 +1,9 @@
 // Finds what a refused write was aimed at, for the audit line. No parser here reads writes, so it goes by the words.
-import type { Dialect, Name } from '../../core/names.js'
+
+import type { Name } from '../../core/names.js'
+import type { SqlDialect } from '../dialect.js'
 import { parseName } from '../names.js'
-import { type Token, tokenize } from './tokenize.js'
+import { keyAt, type Token, tokenize } from './tokenize.js'
 import { words } from './words.js'
 
 const MOST_TARGETS = 20
@@ -18,7 +20,7 @@ const FILLERS = words(`
   INTO FROM OR REPLACE IGNORE OVERWRITE TABLE VIEW SCHEMA MATERIALIZED TEMP TEMPORARY UNLOGGED EXTERNAL FOREIGN STREAMING
   GLOBAL LOCAL RECURSIVE SNAPSHOT IF NOT EXISTS ONLY FULL ANALYZE CONCURRENTLY`)
 
-export function writeTargets(dialect: Dialect, sql: string): Name[] {
+export function writeTargets(dialect: SqlDialect, sql: string): Name[] {
   const tokens = tokenize(dialect, sql)
   const targets: Name[] = []
   for (let at = 0; at < tokens.length && targets.length < MOST_TARGETS; at++) {
@@ -31,13 +33,8 @@ export function writeTargets(dialect: Dialect, sql: string): Name[] {
     if (isColumn) at++
     for (let isListed = true; isListed && targets.length < MOST_TARGETS; ) {
       const end = endOfName(tokens, at)
-      const name = parseName(
-        dialect,
-        tokens
-          .slice(at, end)
-          .map(({ text }) => text)
-          .join(''),
-      )
+      const written = tokens.slice(at, end).map(({ text }) => text)
+      const name = parseName(dialect, written.join(''))
       // `COPY t TO 'file'` changes no table.
       const table = isColumn ? name?.slice(0, -1) : name
       if (table?.length && !(verb === 'COPY' && keyAt(tokens, end) === 'TO'))
@@ -47,10 +44,6 @@ export function writeTargets(dialect: Dialect, sql: string): Name[] {
     }
   }
   return targets
-}
-
-function keyAt(tokens: readonly Token[], at: number): string {
-  return tokens[at]?.key ?? ''
 }
 
 /** Where the target's name or the words before it start, if the word at `at` has a target. */

@@ -1,5 +1,5 @@
 import type { Rejection } from '../../core/facts.js'
-import type { Token } from './tokenize.js'
+import { keyAt, type Token } from './tokenize.js'
 import { words } from './words.js'
 
 const WRITING_VERBS = words('INSERT UPDATE DELETE MERGE CREATE DROP ALTER TRUNCATE')
@@ -18,10 +18,6 @@ const ROW_LOCK = /^FOR (UPDATE|SHARE|NO KEY UPDATE|KEY SHARE)\b/
 /** The refusal of a construct such as `DELETE` or `FOR UPDATE`, worded alike in every dialect. */
 export function writeRejection(construct: string): Rejection {
   return { code: 'not_read_only', error: `${construct} is not a plain read, and only reads may run.` }
-}
-
-function keyAt(tokens: readonly Token[], index: number): string {
-  return tokens[index]?.key ?? ''
 }
 
 function verbRejection(tokens: readonly Token[], index: number): Rejection {

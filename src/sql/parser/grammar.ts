@@ -1,14 +1,16 @@
 // BigQuery and Databricks have no parser that runs in Node, so this folder reads the queries of both by recursive
 // descent, straight into the neutral tree. It skips no token: each is a keyword in its place, a literal or a name, or
 // else the statement is refused. It accepts a little more than either engine, which will refuse the excess itself.
+
 import type { FunctionUse } from '../../core/facts.js'
-import type { Dialect, Name } from '../../core/names.js'
+import type { Name } from '../../core/names.js'
+import type { SqlDialect } from '../dialect.js'
 import type { Source, Statement, Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 
 /** Where the two dialects differ. */
 export interface Grammar {
-  dialect: Dialect
+  dialect: SqlDialect
   /** Words that are names only when quoted, or after a dot. */
   reserved: ReadonlySet<string>
   /** Symbols and words that stand between two operands. */

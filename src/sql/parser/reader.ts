@@ -1,21 +1,18 @@
-import { screen } from '../lexer/screen.js'
+import type { Token } from '../lexer/tokenize.js'
 import { findWrite } from '../lexer/writes.js'
-import type { SqlReader } from '../reader.js'
-import { factsOrRejection, RejectedSql } from '../rejections.js'
+import { createReader, type SqlReader } from '../reader.js'
+import { RejectedSql } from '../rejections.js'
 import { analyze } from '../scope/analyze.js'
 import type { Statement } from '../tree.js'
 import { Cursor } from './cursor.js'
 import type { Grammar } from './grammar.js'
 
 export function readerOf(grammar: Grammar): SqlReader {
-  return {
-    inspect: (sql, namespace) => factsOrRejection(() => analyze(parse(grammar, sql), grammar.dialect, namespace)),
-  }
+  const { dialect } = grammar
+  return createReader(dialect, (sql, tokens, namespace) => analyze(parse(grammar, sql, tokens), dialect, namespace))
 }
 
-function parse(grammar: Grammar, sql: string): Statement {
-  const { tokens, rejection } = screen(grammar.dialect, sql)
-  if (rejection) throw new RejectedSql(rejection)
+function parse(grammar: Grammar, sql: string, tokens: readonly Token[]): Statement {
   const cursor = new Cursor(sql, tokens, grammar)
   try {
     const statement = grammar.readStatement(cursor)

@@ -1,13 +1,13 @@
 import type { Facts } from '../../core/facts.js'
-import { type Dialect, foldAscii, type Name, type Namespace, type ResolvedName, sameName } from '../../core/names.js'
-import { resolveName } from '../names.js'
+import { foldAscii, type Name, type Namespace, type ResolvedName, sameName } from '../../core/names.js'
+import type { SqlDialect } from '../dialect.js'
 import { unsupported } from '../rejections.js'
 import type { Statement } from '../tree.js'
 import { Findings } from './findings.js'
 import { readQuery } from './queries.js'
 
 /** Finds the tables, columns and functions that a read touches. May throw a `RejectedSql`. */
-export function analyze(statement: Statement, dialect: Dialect, namespace: Namespace): Facts {
+export function analyze(statement: Statement, dialect: SqlDialect, namespace: Namespace): Facts {
   const { kind, query, listings = [], printsColumns } = statement
   const findings = new Findings(dialect, namespace)
   if (query) readQuery({ findings, relations: [], sure: 'nothing' }, query)
@@ -21,10 +21,9 @@ export function analyze(statement: Statement, dialect: Dialect, namespace: Names
   }
 }
 
-function resolveListing(dialect: Dialect, schema: Name, namespace: Namespace): ResolvedName {
-  // Given a catalog, DuckDB lists all its schemas.
-  if (dialect === 'duckdb' && sameName(schema.map(foldAscii), [foldAscii(namespace.catalog ?? '')])) {
+function resolveListing(dialect: SqlDialect, schema: Name, namespace: Namespace): ResolvedName {
+  if (dialect.scope.listsWholeCatalog && sameName(schema.map(foldAscii), [foldAscii(namespace.catalog ?? '')])) {
     throw unsupported('SHOW TABLES of a whole catalog may name tables that are not allowed.', 'Use list_tables.')
   }
-  return resolveName(dialect, [...schema, '*'], namespace)
+  return dialect.names.resolve([...schema, '*'], namespace)
 }

@@ -1,7 +1,8 @@
 import type { FunctionUse, QualifiedColumn, WideUse } from '../../core/facts.js'
-import type { Dialect, Name, Namespace, ResolvedName } from '../../core/names.js'
-import { identifierKey } from '../names.js'
+import type { Name, Namespace, ResolvedName } from '../../core/names.js'
+import type { SqlDialect } from '../dialect.js'
 import { RejectedSql } from '../rejections.js'
+import type { ScopeRules } from './rules.js'
 
 /** Each name is tried against each table in scope, so this bounds a text with thousands of both. */
 const MOST_COMPARISONS = 1_000_000
@@ -23,12 +24,19 @@ export class Findings {
   readonly listings: Name[] = []
   /** The keys of the names that select lists have given so far. */
   readonly outputNames = new Set<string>()
+  readonly rules: ScopeRules
   private comparisons = 0
 
   constructor(
-    readonly dialect: Dialect,
-    readonly namespace: Namespace,
-  ) {}
+    private readonly dialect: SqlDialect,
+    private readonly namespace: Namespace,
+  ) {
+    this.rules = dialect.scope
+  }
+
+  resolve(name: Name): ResolvedName {
+    return this.dialect.names.resolve(name, this.namespace)
+  }
 
   addTable(name: ResolvedName): FoundTable {
     const table: FoundTable = { name, columns: new Set(), qualifiedColumns: [], systemColumns: [], wideUses: [] }
@@ -37,7 +45,7 @@ export class Findings {
   }
 
   key(identifier: string): string {
-    return identifierKey(this.dialect, identifier)
+    return this.dialect.names.key(identifier)
   }
 
   spend(comparisons: number): void {

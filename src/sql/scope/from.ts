@@ -1,6 +1,5 @@
 // Turns a FROM clause into the relations that the rest of its query sees.
-import { foldWidely, type Name } from '../../core/names.js'
-import { resolveName } from '../names.js'
+import { foldWidely } from '../../core/names.js'
 import type { Alias, JoinSource, JoinStep, Source, TableSource } from '../tree.js'
 import { readQuery, readTerms } from './queries.js'
 import { readName } from './references.js'
@@ -57,7 +56,8 @@ export function derived(scope: Scope, columns: KnownColumns, alias: Alias = {}):
 
 function readTable(scope: Scope, { name, alias, terms, reading }: TableSource): Relation {
   const [first = ''] = name
-  const cte = reading === undefined && canNameCte(scope, name) ? findCte(scope, first) : undefined
+  const isPath = name.length !== 1 || (scope.findings.rules.quotesHoldPaths && first.includes('.'))
+  const cte = reading === undefined && !isPath ? findCte(scope, first) : undefined
   const isArray = reading === 'tableOrArray' && name.length > 1 && surelyHasAlias(scope, first)
   if (isArray) readName(scope, name, false)
   // What looks like a dataset may be a struct column that holds the array.
@@ -71,15 +71,8 @@ function readTable(scope: Scope, { name, alias, terms, reading }: TableSource): 
   return relation
 }
 
-/** One pair of BigQuery's backticks may hold a whole path. */
-function canNameCte({ findings: { dialect } }: Scope, name: Name): boolean {
-  return name.length === 1 && !(dialect === 'bigquery' && name[0]?.includes('.'))
-}
-
 function baseTable({ findings }: Scope, { name, alias, reading }: Omit<TableSource, 'kind'>): Relation {
-  const table = findings.addTable(
-    reading === 'dynamic' ? { parts: name, kind: 'dynamic' } : resolveName(findings.dialect, name, findings.namespace),
-  )
+  const table = findings.addTable(reading === 'dynamic' ? { parts: name, kind: 'dynamic' } : findings.resolve(name))
   // A name with an @ is the other way to ask for a version.
   if (reading === 'version' || name.at(-1)?.includes('@')) table.isEarlierVersion = true
   if (alias?.columns?.length) table.wideUses.push({ construct: 'a list of column aliases', except: [] })
@@ -87,8 +80,8 @@ function baseTable({ findings }: Scope, { name, alias, reading }: Omit<TableSour
   const aliases = alias?.name === undefined ? implicitAliases(name.at(-1) ?? '', last) : [alias.name]
   return {
     table,
-    // BigQuery may call a table by all that its last backticks hold.
-    alias: findings.key(alias?.name ?? (findings.dialect === 'bigquery' ? (name.at(-1) ?? '') : last)),
+    // The implicit alias of `shop.orders` in one pair of quotes may be that whole text.
+    alias: findings.key(alias?.name ?? (findings.rules.quotesHoldPaths ? (name.at(-1) ?? '') : last)),
     possibleAliases: aliases.map(foldWidely),
     columns: NO_COLUMNS,
   }
@@ -126,10 +119,10 @@ export function readJoinStep({ outer, left }: Place, relations: Relation[], step
   if (step.hides) hide(outer, step.hides === 'right' ? right : relations.slice(0, leftCount), relations)
 }
 
-/** DuckDB hides a side of a join by its names, so a namesake on the other side goes too, and outer names show through. */
+/** Hides one side of a SEMI or ANTI join, and what the engine may drop with it for having the same name. */
 function hide({ findings }: Scope, side: readonly Relation[], joined: readonly Relation[]): void {
   for (const relation of side) relation.isHidden = true
-  if (findings.dialect !== 'duckdb') return
+  if (!findings.rules.semiJoinHidesByName) return
   findings.spend(side.length * joined.length)
   for (const relation of joined) {
     if (relation.isHidden || !side.some((hidden) => mayShareName(hidden, relation))) continue

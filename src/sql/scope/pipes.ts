@@ -16,7 +16,7 @@ export function readPipe(start: Scope, { input, steps }: Pipe): Output {
   let relations: Relation[]
   if (input.kind === 'query') {
     const first = readQuery(start, input.query)
-    if (start.findings.dialect === 'databricks') keepInReach(first.relations)
+    if (start.findings.rules.pipeSeesInputTables) keepInReach(first.relations)
     relations = [derived(start, first.columns)]
   } else relations = readFrom(start, [input])
   for (const step of steps) {
@@ -44,8 +44,8 @@ export function readPipe(start: Scope, { input, steps }: Pipe): Output {
   }
   const construct = 'a pipe that ends without SELECT or AGGREGATE'
   const columns = readItems(within(outer, relations, 'columns'), [{ kind: 'star', construct }])
-  // A step may have repeated a name, and Spark then sorts by the table's column.
-  const sortable = start.findings.dialect === 'databricks' ? NO_COLUMNS : columns
+  // Any step may have repeated a name.
+  const sortable = start.findings.rules.sortsByTableIfAmbiguous ? NO_COLUMNS : columns
   return { columns, sortable, relations: [...passed, ...relations] }
 }
 

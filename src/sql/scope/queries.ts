@@ -1,5 +1,4 @@
 // Walks queries and expressions, opening a scope for each query.
-import { resolveName } from '../names.js'
 import {
   type Item,
   type Query,
@@ -57,9 +56,9 @@ function readSelect(outer: Scope, select: Select, underExists: boolean): Output 
   return { columns, sortable, relations }
 }
 
-/** A star or an item with no alias, such as `inline(…)`, may repeat a name. Spark then sorts by the table's column. */
+/** A star or an item with no alias, such as `inline(…)`, may repeat a name. */
 function sortsByTable({ findings }: Scope, items: readonly Item[]): boolean {
-  return findings.dialect === 'databricks' && items.some((item) => item.kind === 'star' || item.name === undefined)
+  return findings.rules.sortsByTableIfAmbiguous && items.some((item) => item.kind === 'star' || item.name === undefined)
 }
 
 /** Where `x.a` is a struct's field, or is repeated from an outer query, DuckDB's `ORDER BY a` takes a table's column. */
@@ -118,8 +117,7 @@ function readSetOperation(outer: Scope, operation: SetOperation, underExists: bo
   const relations = outputs.flatMap((output) => output.relations)
   outer.findings.spend(relations.length)
   const { columns = NO_COLUMNS, sortable = NO_COLUMNS } = (operation.byName ? undefined : outputs[0]) ?? {}
-  // DuckDB sorts a UNION by nothing but its result.
-  const sortsResult = outer.findings.dialect === 'duckdb' && outputs.length > 1
+  const sortsResult = outer.findings.rules.sortsUnionByResult && outputs.length > 1
   readClauses(within(outer, relations, 'nothing'), sortsResult ? columns : sortable, operation)
   return { columns, sortable, relations }
 }
@@ -172,9 +170,7 @@ export function readTerms(scope: Scope, terms: Terms, parameters = NO_COLUMNS): 
         readAnyColumn(scope, term.construct)
         break
       case 'wholeTable':
-        findings
-          .addTable(resolveName(findings.dialect, term.name, findings.namespace))
-          .wideUses.push({ construct: term.construct, except: [] })
+        findings.addTable(findings.resolve(term.name)).wideUses.push({ construct: term.construct, except: [] })
         break
       case 'listing':
         findings.listings.push(term.schema)

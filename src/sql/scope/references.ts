@@ -1,28 +1,7 @@
 // Charges a name or a star to every table that it might reach.
-import { type Dialect, foldWidely, type Name, sameName } from '../../core/names.js'
+import { foldWidely, type Name, sameName } from '../../core/names.js'
 import type { Star } from '../tree.js'
 import type { Relation, Scope } from './scope.js'
-
-/**
- * Columns that the engine adds to a table. They tell where a row is stored, and so its partition, which gives away the
- * values of the partition key: `SELECT id, tableoid FROM visits`.
- */
-const SYSTEM_COLUMNS: Record<Dialect, RegExp> = {
-  bigquery: /^_file_name$/,
-  // Spark adds an underscore for as long as a real column has the name.
-  databricks: /^_+metadata$/,
-  duckdb: /^rowid$/,
-  postgres: /^(tableoid|ctid|[cx]min|[cx]max)$/,
-}
-
-/** BigQuery adds these too. They depend on no column, and a query needs them to stay cheap. */
-const BIGQUERY_PSEUDO_COLUMNS = /^_(partitiontime|partitiondate|table_suffix)$/
-
-/** The fields of Databricks' `_metadata` that hold no path. */
-const PATHLESS_FIELDS = /^(file_(name|size|modification_time|block_start|block_length)|row_(index|id|commit_version))$/
-
-/** What DuckDB calls a table's catalog and schema unless told otherwise. */
-const DUCKDB_OWNERS = ['memory', 'temp', 'main']
 
 /**
  * `canBeHidden`: a nearer column that surely has this name ends the search.
@@ -30,6 +9,7 @@ const DUCKDB_OWNERS = ['memory', 'temp', 'main']
  */
 export function readName(start: Scope, name: Name, canBeHidden: boolean, mayBeParameter = false): void {
   const { findings } = start
+  const { rules } = findings
   let mayStop = canBeHidden
   let folded: Name | undefined
   let isAliasFound = mayBeParameter
@@ -41,8 +21,7 @@ export function readName(start: Scope, name: Name, canBeHidden: boolean, mayBePa
     const isVisible =
       scope.sure === 'columns' || scope.sure === 'columnsFirst' || (scope.sure === 'aliases' && name.length > 1)
     const isSettled = mayStop && isVisible && surelyResolves(scope, name)
-    // BigQuery alone prefers a table's alias to a column of the same name.
-    const mayBeRow = isSettled ? findings.dialect === 'bigquery' && name.length === 1 : !isSparkOutput(scope, name)
+    const mayBeRow = isSettled ? rules.prefersAliasToColumn && name.length === 1 : !isOutputName(scope, name)
     for (const relation of scope.relations) {
       if (!relation.table) continue
       folded ??= name.map(foldWidely)
@@ -59,9 +38,9 @@ export function readName(start: Scope, name: Name, canBeHidden: boolean, mayBePa
   }
 }
 
-/** Spark has no value for a whole row, so after `count(*) AS customers` that name is the count. */
-function isSparkOutput({ findings }: Scope, name: Name): boolean {
-  return findings.dialect === 'databricks' && name.length === 1 && findings.outputNames.has(findings.key(name[0] ?? ''))
+/** Where a whole row is not a value, `customers` after `count(*) AS customers` can only be the count. */
+function isOutputName({ findings }: Scope, name: Name): boolean {
+  return !findings.rules.hasRowValues && name.length === 1 && findings.outputNames.has(findings.key(name[0] ?? ''))
 }
 
 /** The first part may be a column, and so may any part that follows the relation's name. */
@@ -69,7 +48,7 @@ function chargeColumns({ findings }: Scope, relation: Relation, name: Name, fold
   for (let index = 0; index < name.length; index++) {
     if (index > 0 && !goesBy(relation, folded[index - 1])) continue
     relation.table?.columns.add(name[index] as string)
-    if (SYSTEM_COLUMNS[findings.dialect].test(folded[index] as string)) {
+    if (findings.rules.isSystemColumn(folded[index] as string)) {
       relation.table?.systemColumns.push(findings.key(name[index] as string))
     }
   }
@@ -84,24 +63,19 @@ function chargeQualified({ findings, relations }: Scope, relation: Relation, nam
     if (!goesBy(relation, folded[at - 1]) || name[at] === '*') continue
     // In `shop.shop.id` the first part is the schema.
     if (at < name.length - 1 && sameName(folded.slice(at - 1, at + 1), fullName.slice(-2))) continue
-    if (findings.dialect === 'bigquery' && BIGQUERY_PSEUDO_COLUMNS.test(folded[at] as string)) continue
+    if (findings.rules.pseudoColumns.includes(folded[at] as string)) continue
     const isSharedAlias = name.length === 2 && alias === findings.key(name[0] as string)
     const owners = isSharedAlias ? relations.filter((other) => other.alias === alias) : [relation]
     findings.spend(owners.length)
     const tables = owners.flatMap((owner) => (owner.table ? [owner.table.name.parts] : []))
-    const structKey = findings.dialect === 'postgres' || at > 1 ? undefined : findings.key(name[0] as string)
+    const structKey = findings.rules.dotsReachFields && at === 1 ? findings.key(name[0] as string) : undefined
     table.qualifiedColumns.push({ key: findings.key(name[at] as string), structKey, tables })
   }
 }
 
 /** For the whole statement, because Spark passes the column through some subqueries: `SELECT _metadata FROM (TABLE t)`. */
 function notePathColumn({ findings }: Scope, name: Name): void {
-  if (findings.dialect !== 'databricks') return
-  for (const [index, part] of name.entries()) {
-    const isPath =
-      SYSTEM_COLUMNS.databricks.test(foldWidely(part)) && !PATHLESS_FIELDS.test(findings.key(name[index + 1] ?? ''))
-    if (isPath) findings.pathColumns.add(findings.key(part))
-  }
+  for (const key of findings.rules.pathColumns(name)) findings.pathColumns.add(key)
 }
 
 function hasAlias({ relations, findings }: Scope, name: string): boolean {
@@ -116,13 +90,12 @@ function goesBy(relation: Relation, folded: string | undefined): boolean {
 function mayOwn({ relations, findings }: Scope, table: Name, qualifier: string | undefined): boolean {
   if (qualifier === undefined || table.slice(0, -1).some((owner) => foldWidely(owner) === qualifier)) return true
   // With no engine to ask, a table's name may lack its catalog.
-  if (findings.dialect === 'duckdb' && table.length < 3 && DUCKDB_OWNERS.includes(qualifier)) return true
+  if (table.length < 3 && findings.rules.defaultQualifiers.includes(qualifier)) return true
   return !relations.some((relation) => goesBy(relation, qualifier))
 }
 
 export function surelyResolves({ relations, findings }: Scope, [first = '', second, third]: Name): boolean {
-  // To PostgreSQL `shop.customers.email` always starts with a schema, even beside a subquery called `shop`.
-  if (third !== undefined && findings.dialect === 'postgres') return false
+  if (third !== undefined && !findings.rules.dotsReachFields) return false
   return relations.some(
     ({ alias, columns, isHidden }) =>
       columns.size > 0 &&
@@ -157,8 +130,7 @@ export function readStar(start: Scope, star: Star): void {
 }
 
 function endsAt({ relations, sure, findings }: Scope, { qualifier }: Star): boolean {
-  // DuckDB expands `#1` to `t.a` and, where a clause such as HAVING cannot see that, tries it on the outer queries.
-  if (!qualifier) return relations.length > 0 && (sure === 'columns' || findings.dialect !== 'duckdb')
+  if (!qualifier) return relations.length > 0 && (sure === 'columns' || !findings.rules.starReachesOuterQueries)
   const key = qualifier.length === 1 && sure === 'columns' && findings.key(qualifier[0] ?? '')
   return relations.some((relation) => relation.alias === key && !relation.isHidden && surelyHasColumns(relation))
 }

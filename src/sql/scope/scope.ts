@@ -78,11 +78,11 @@ export function knownColumns(scope: Scope, names: readonly string[]): KnownColum
   return new Set(names.map((name) => scope.findings.key(name)))
 }
 
-/**
- * The columns of `x(a, b)`, given those of `x`. DuckDB ignores names past the last column and leaves them to the outer
- * queries, so there a name counts only if it surely has a column to take.
- */
+/** The known columns of `x(a, b)`, given those of `x`. Anything has at least one column to rename. */
 export function aliasedColumns(scope: Scope, columns: KnownColumns, names: readonly string[] = []): KnownColumns {
   if (names.length === 0) return columns
-  return knownColumns(scope, scope.findings.dialect === 'duckdb' ? names.slice(0, Math.max(columns.size, 1)) : names)
+  return knownColumns(
+    scope,
+    scope.findings.rules.ignoresExtraColumnAliases ? names.slice(0, Math.max(columns.size, 1)) : names,
+  )
 }

@@ -1,5 +1,6 @@
 import { type DuckDBType, DuckDBTypeId as Id } from '@duckdb/node-api'
 import { type Name, nameKey } from '../../../core/names.js'
+import { DUCKDB } from '../../../sql/dialects/duckdb/index.js'
 import { quoteName } from '../../../sql/names.js'
 import type { Database } from './database.js'
 import type { Job } from './job.js'
@@ -33,7 +34,7 @@ export class ColumnSizes {
   }
 
   async #measure(session: Session, table: Name, columns: string[]): Promise<number[]> {
-    const from = `FROM ${quoteName('duckdb', table)}`
+    const from = `FROM ${quoteName(DUCKDB, table)}`
     const file = table[1] === 'main' ? this.database.stored.parquet.find((file) => file.table === table[2]) : undefined
     const counted = await session.row<{ count: bigint }>(`SELECT system.main.count(*) AS count ${from}`)
     const count = Number(counted.count)

@@ -1,5 +1,6 @@
 import type { DryRun, Statement } from '../../../core/engine.js'
 import { type Name, nameKey } from '../../../core/names.js'
+import { DUCKDB } from '../../../sql/dialects/duckdb/index.js'
 import { parseName, quoteName } from '../../../sql/names.js'
 import type { WorkerSettings } from '../protocol.js'
 import { ColumnSizes } from './column-sizes.js'
@@ -96,8 +97,8 @@ async function wholeTablesOf(session: Session, query: string): Promise<Scan[]> {
   const names = new Set([...nodesOf<{ Table?: string }>(JSON.parse(plan))].flatMap(({ Table: name }) => name ?? []))
   const scans: Scan[] = []
   for (const name of names) {
-    const table = parseName('duckdb', name) ?? [name]
-    const empty = await session.connection.run(`FROM ${quoteName('duckdb', table)} LIMIT 0`)
+    const table = parseName(DUCKDB, name) ?? [name]
+    const empty = await session.connection.run(`FROM ${quoteName(DUCKDB, table)} LIMIT 0`)
     scans.push({ table, columns: new Set(empty.columnNames()) })
   }
   return scans

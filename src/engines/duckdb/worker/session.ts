@@ -1,8 +1,8 @@
 import type { DuckDBConnection, DuckDBPreparedStatement, DuckDBValue } from '@duckdb/node-api'
-import { quoteIdentifier } from '../../../sql/names.js'
+import { DUCKDB } from '../../../sql/dialects/duckdb/index.js'
 
 export function identifier(name: string): string {
-  return quoteIdentifier('duckdb', name)
+  return DUCKDB.names.quote(name)
 }
 
 export function literal(text: string): string {

@@ -7,11 +7,12 @@ import type { SqlReader } from '../../reader.js'
 import { unsupported } from '../../rejections.js'
 import type { Statement } from '../../tree.js'
 import { functionUse, KEYWORD_ARGUMENTS } from './functions.js'
+import { BIGQUERY } from './index.js'
 import { readOperand } from './operands.js'
 import { readSource, readTable, unquote } from './tables.js'
 
 export const GRAMMAR: Grammar = {
-  dialect: 'bigquery',
+  dialect: BIGQUERY,
   isSpark: false,
   reserved: words(`
     ALL AND ANY ARRAY AS ASC ASSERT_ROWS_MODIFIED AT BETWEEN BY CASE CAST COLLATE CREATE CROSS CUBE CURRENT DEFAULT

@@ -3,12 +3,13 @@ import type { Grammar } from '../../parser/grammar.js'
 import { readerOf } from '../../parser/reader.js'
 import type { SqlReader } from '../../reader.js'
 import { functionUse, KEYWORD_ARGUMENTS } from './functions.js'
+import { DATABRICKS } from './index.js'
 import { readOperand, readPostfix } from './operands.js'
 import { readStatement } from './statements.js'
 import { readSource, readTable } from './tables.js'
 
 export const GRAMMAR: Grammar = {
-  dialect: 'databricks',
+  dialect: DATABRICKS,
   isSpark: true,
   // Spark reserves almost nothing. Reserving these leaves only one way to read a statement.
   reserved: words(`

@@ -1,20 +1,13 @@
 import type { Facts } from '../../../core/facts.js'
 import type { Namespace } from '../../../core/names.js'
 import { NESTING_REJECTION } from '../../lexer/limits.js'
-import { screen } from '../../lexer/screen.js'
 import type { Token } from '../../lexer/tokenize.js'
 import { findWrite } from '../../lexer/writes.js'
-import type { SqlReader } from '../../reader.js'
-import {
-  factsOrRejection,
-  multipleStatements,
-  noStatement,
-  RejectedSql,
-  syntaxError,
-  unsupported,
-} from '../../rejections.js'
+import { createReader, type SqlReader } from '../../reader.js'
+import { multipleStatements, noStatement, RejectedSql, syntaxError, unsupported } from '../../rejections.js'
 import { analyze } from '../../scope/analyze.js'
 import { withoutExplain } from './explain.js'
+import { DUCKDB } from './index.js'
 import { parseCostRejection } from './parse-cost.js'
 import { openParser, type Parser } from './parser.js'
 import { toQuery } from './queries.js'
@@ -28,11 +21,11 @@ let loading: Promise<Parser> | undefined
 export async function loadReader(): Promise<SqlReader> {
   loading ??= openParser()
   const parser = await loading
-  return { inspect: (sql, namespace) => factsOrRejection(() => inspect(parser, sql, namespace)) }
+  return createReader(DUCKDB, (sql, tokens, namespace) => inspect(parser, sql, tokens, namespace))
 }
 
-async function inspect(parser: Parser, sql: string, namespace: Namespace): Promise<Facts> {
-  const { tokens, rejection = parseCostRejection(tokens) } = screen('duckdb', sql)
+async function inspect(parser: Parser, sql: string, tokens: readonly Token[], namespace: Namespace): Promise<Facts> {
+  const rejection = parseCostRejection(tokens)
   if (rejection) throw new RejectedSql(rejection)
   refuseUnsureSpaces(sql, tokens)
   const explained = withoutExplain(sql, tokens)
@@ -44,7 +37,7 @@ async function inspect(parser: Parser, sql: string, namespace: Namespace): Promi
   const node = statements[0]?.node
   if (!node) throw noStatement()
   const kind = explained !== undefined ? 'plan' : isDescription(node) ? 'description' : 'query'
-  const facts = analyze({ kind, query: toQuery(node) }, 'duckdb', namespace)
+  const facts = analyze({ kind, query: toQuery(node) }, DUCKDB, namespace)
 
   for (const { name, wideUses } of facts.tables) {
     const shown = wideUses[0]?.construct === TABLE_OR_SETTING && name.parts.at(-1)

@@ -1,0 +1,55 @@
+import type { Name, Namespace, ResolvedName } from '../core/names.js'
+import type { TokenRule } from './lexer/rules.js'
+import type { SqlReader } from './reader.js'
+import type { ScopeRules } from './scope/rules.js'
+
+/** All that differs between dialects. No field is optional, because a wrong default could let a query through. */
+export interface SqlDialect {
+  productName: string
+  /** At each position the first rule that matches wins. */
+  tokens: readonly TokenRule[]
+  names: NameRules
+  scope: ScopeRules
+  spelling: Spelling
+  /** Imports the parser, so that only a dialect in use costs start-up time. */
+  loadReader(): Promise<SqlReader>
+}
+
+interface NameRules {
+  /** Which part of a name the product calls a database. */
+  databaseIs: keyof Namespace
+  /** An identifier that a person typed, as the dialect's parser would give it. */
+  normalize(identifier: string, isQuoted: boolean): string
+  /** Equal for two normalized identifiers only if the engine surely takes them for the same. */
+  key(identifier: string): string
+  /** Takes a name as the parser, the catalog or `parseName` gives it. Resolving a resolved name changes nothing. */
+  resolve(name: Name, namespace: Namespace): ResolvedName
+  /** A name in the policy's `functions`, as the reader reports a call of it. */
+  functionKey(name: Name): Name
+  quote(identifier: string): string
+  /** Matches an identifier that is shown without quotes. */
+  unquoted: RegExp
+  /** A table in the default schema is shown as `orders`, not `main.orders`. */
+  omitsDefaultSchema: boolean
+}
+
+export type CastType = 'string' | 'number' | 'boolean' | 'date'
+
+/** How to write SQL for the engine. Arguments and results are SQL text. */
+interface Spelling {
+  /** With `@` and `p`, the first parameter has the key `p1` and is written `@p1`. */
+  parameter: { sigil: string; keyPrefix: string }
+  integerParameter(placeholder: string, value: number): string
+  types: Record<CastType, string>
+  /** Reads a text as a number, and never fails. */
+  numberOrNull(text: string): string
+  contains(text: string, part: string): string
+  /** The first day of the period, as a date. Weeks start on Monday. */
+  startOfPeriod(date: string, period: 'week' | 'month' | 'quarter' | 'year'): string
+  /** `1 / 2` is 0. */
+  truncatesDivision: boolean
+  /** `qty IN (:text)` runs, although the parameter is a string and `qty` a number or a boolean. */
+  coercesText: boolean
+  /** `qty IN (:text)` is true for the integer 2 and the string '1.5'. */
+  roundsCoercedText: boolean
+}

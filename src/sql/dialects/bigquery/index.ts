@@ -1,0 +1,82 @@
+import { foldAscii, type Name, type Namespace, type ResolvedName } from '../../../core/names.js'
+import type { SqlDialect } from '../../dialect.js'
+import { rule } from '../../lexer/rules.js'
+import { asWritten, qualify } from '../../names.js'
+
+const TOKENS = [
+  rule('blank', /\s/, /\s+/),
+  rule('blank', /[-#]/, /(?:--|#)[^\r\n]*/),
+  rule('blank', /\//, /\/\*.*?\*\//s),
+  // A backslash keeps the next quote from ending even a raw string.
+  rule('string', /['"rb]/i, /(?:rb?|br?)?('''|"""|'(?!'')|"(?!""))(?:\\.|[^\\])*?\1/is),
+  rule('quoted', /`/, /`(?:\\.|[^\\`])*`/s),
+  rule('invalid', /['"`/rb]/i, /(?:(?:rb?|br?)?['"]|`|\/\*).*/is),
+  rule('number', /[\d.]/, /(?:0x[\da-f]+|(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)(?!\w)/i),
+  rule('word', /\w/, /\w+/),
+  rule('parameter', /[@?]/, /\?|@(?:[a-z_]\w*|`\w+`)/i),
+  // `>>` stays two tokens, because it may close two types.
+  rule('symbol', /[-+*/=<>!|&^~.,;:()[\]{}@]/, /<[=><]|[>!]=|\|[|>]|[=-]>|@@|./),
+]
+
+export const BIGQUERY: SqlDialect = {
+  productName: 'BigQuery',
+  tokens: TOKENS,
+  names: {
+    databaseIs: 'catalog',
+    normalize: asWritten,
+    key: foldAscii,
+    resolve,
+    functionKey: (name) => name.flatMap((part) => part.split('.')),
+    quote: (identifier) => `\`${identifier.replace(/[\\`]/g, '\\$&')}\``,
+    unquoted: /^[A-Za-z_-][\w-]*$/,
+    omitsDefaultSchema: false,
+  },
+  scope: {
+    isSystemColumn: (name) => name === '_file_name',
+    pseudoColumns: ['_partitiontime', '_partitiondate', '_table_suffix'],
+    pathColumns: () => [],
+    defaultQualifiers: [],
+    hasRowValues: true,
+    prefersAliasToColumn: true,
+    dotsReachFields: true,
+    quotesHoldPaths: true,
+    ignoresExtraColumnAliases: false,
+    semiJoinHidesByName: false,
+    starReachesOuterQueries: false,
+    sortsByTableIfAmbiguous: false,
+    sortsUnionByResult: false,
+    pipeSeesInputTables: false,
+    listsWholeCatalog: false,
+  },
+  spelling: {
+    parameter: { sigil: '@', keyPrefix: 'p' },
+    // LIMIT takes no cast.
+    integerParameter: asWritten,
+    types: { string: 'STRING', number: 'NUMERIC', boolean: 'BOOL', date: 'DATE' },
+    numberOrNull: (text) => `SAFE_CAST(${text} AS NUMERIC)`,
+    contains: (text, part) => `STRPOS(${text}, ${part}) > 0`,
+    startOfPeriod: (date, period) => `DATE_TRUNC(${date}, ${period === 'week' ? 'ISOWEEK' : period.toUpperCase()})`,
+    truncatesDivision: false,
+    coercesText: false,
+    roundsCoercedText: false,
+  },
+  loadReader: async () => (await import('./reader.js')).loadReader(),
+}
+
+function resolve(name: Name, namespace: Namespace): ResolvedName {
+  // One pair of backticks may hold a whole path. A decorator picks a partition or a snapshot of the same table.
+  const parts = name.flatMap(splitPath).map((part) => part.replace(/(?<=.)[$@].*$/s, ''))
+  // Legacy SQL's `project:dataset.table`.
+  if (parts.length === 2 && /^[^.]+:/.test(parts[0] ?? '')) parts.splice(0, 1, ...(parts[0] ?? '').split(':'))
+  const catalogAt = parts.findIndex((part) => /^(information_schema|__[a-z_]+__)$/i.test(part))
+  if (catalogAt < 0) return { parts: qualify(parts, namespace), kind: 'table' }
+  const owner = qualify([...parts.slice(0, catalogAt), ''], namespace).slice(0, -1)
+  return { parts: [...owner, ...parts.slice(catalogAt)], kind: 'system' }
+}
+
+/** The dots before a colon belong to a project, as in `example.com:project`. */
+function splitPath(path: string): string[] {
+  const domainEnd = path.lastIndexOf(':') + 1
+  const [first = '', ...rest] = path.slice(domainEnd).split('.')
+  return [path.slice(0, domainEnd) + first, ...rest]
+}

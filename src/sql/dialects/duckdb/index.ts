@@ -1,0 +1,84 @@
+import { foldAscii, type Name, type Namespace, type ResolvedName } from '../../../core/names.js'
+import type { SqlDialect } from '../../dialect.js'
+import { rule } from '../../lexer/rules.js'
+import { asWritten, foldNamespace, qualify } from '../../names.js'
+import { dateTrunc, doubleQuote, PLAIN_WORD, postgresStyleTokens, STANDARD_TYPES } from '../shared.js'
+
+const FILE_ENDING =
+  /\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrow|db|ddb|duckdb|sqlite3?|vortex|lance|gz|zst)(\?.*)?$/
+const SPACES = ' \\t-\\r\\xa0\\u2000-\\u200b\\u202f\\u205f\\u2060\\u3000\\ufeff'
+
+const TOKENS = [
+  rule('blank', new RegExp(`[${SPACES}]`), new RegExp(`[${SPACES}]+`)),
+  rule('string', /e/i, /e'(?:\\.|''|[^\\'])*'/is),
+  rule('quoted', /`/, /`(?:``|[^`])*`/),
+  rule('invalid', /`/, /.*/s),
+  ...postgresStyleTokens(
+    new RegExp(`(?:[\\w$]|[^\\0-\\x7f${SPACES}])+`),
+    /\$(?:\d+|\w*)|\?\d*/,
+    /(?:(?!--|\/\*)[-+*/<>=~!@#%^&|?]){1,3}/,
+  ),
+]
+
+export const DUCKDB: SqlDialect = {
+  productName: 'DuckDB',
+  tokens: TOKENS,
+  names: {
+    databaseIs: 'catalog',
+    normalize: asWritten,
+    key: foldAscii,
+    resolve,
+    functionKey: (name) => name.map(foldAscii),
+    quote: doubleQuote,
+    unquoted: PLAIN_WORD,
+    omitsDefaultSchema: true,
+  },
+  scope: {
+    isSystemColumn: (name) => name === 'rowid',
+    pseudoColumns: [],
+    pathColumns: () => [],
+    defaultQualifiers: ['memory', 'temp', 'main'],
+    hasRowValues: true,
+    prefersAliasToColumn: false,
+    dotsReachFields: true,
+    quotesHoldPaths: false,
+    ignoresExtraColumnAliases: true,
+    semiJoinHidesByName: true,
+    starReachesOuterQueries: true,
+    sortsByTableIfAmbiguous: false,
+    sortsUnionByResult: true,
+    pipeSeesInputTables: false,
+    listsWholeCatalog: true,
+  },
+  spelling: {
+    parameter: { sigil: '$', keyPrefix: 'p' },
+    integerParameter: asWritten,
+    types: STANDARD_TYPES,
+    numberOrNull: (text) => `TRY_CAST(${text} AS ${STANDARD_TYPES.number})`,
+    contains: (text, part) => `STRPOS(${text}, ${part}) > 0`,
+    startOfPeriod: dateTrunc,
+    truncatesDivision: false,
+    coercesText: true,
+    roundsCoercedText: true,
+  },
+  loadReader: async () => (await import('./reader.js')).loadReader(),
+}
+
+function resolve(name: Name, namespace: Namespace): ResolvedName {
+  const folded = name.map(foldAscii)
+  const { catalog, schema } = foldNamespace(namespace)
+  const [first = '', second = ''] = folded
+  // DuckDB joins the parts of a name that is no table, and tries that as a file.
+  const joined = name.join('.')
+  const isFull = folded.length === 3 && first === catalog
+  if (/[/\\]/.test(joined) || (!isFull && FILE_ENDING.test(foldAscii(joined)))) return { parts: [joined], kind: 'path' }
+  const inBuiltInCatalog = folded.length > 1 && /^(system|temp)$/.test(first)
+  const startsAtCatalog = folded.length === 2 && (first === catalog || inBuiltInCatalog) && schema !== undefined
+  const parts = startsAtCatalog ? [first, schema, second] : qualify(folded, { catalog, schema })
+  const owner = parts.at(-2) ?? 'main'
+  const isSystem =
+    /^(information_schema|pg_catalog)$/.test(owner) ||
+    inBuiltInCatalog ||
+    ((owner === 'main' || owner === schema) && /^(duckdb|sqlite|pragma|pg)_/.test(parts.at(-1) ?? ''))
+  return { parts, kind: isSystem ? 'system' : 'table' }
+}

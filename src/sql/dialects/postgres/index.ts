@@ -1,0 +1,73 @@
+import { foldAscii, type Name, type Namespace, type ResolvedName } from '../../../core/names.js'
+import type { SqlDialect } from '../../dialect.js'
+import { rule } from '../../lexer/rules.js'
+import { asWritten, qualify } from '../../names.js'
+import { dateTrunc, doubleQuote, postgresStyleTokens, STANDARD_TYPES } from '../shared.js'
+
+// An escape string continues, escapes and all, in a string that starts on a later line.
+const ESCAPE_STRING = /e'(?:\\.|''|[^\\']|'[ \t\f\v]*(?:--[^\r\n]*)?[\r\n](?:[ \t\f\v\r\n]|--[^\r\n]*[\r\n])*')*'/is
+
+const TOKENS = [
+  rule('blank', /[ \t-\r]/, /[ \t-\r]+/),
+  rule('string', /e/i, ESCAPE_STRING),
+  ...postgresStyleTokens(/[\w$\x80-\uffff]+/, /\$\d+/, /(?:(?!--|\/\*)[-+*/<>=~!@#%^&|`?]){1,3}/),
+]
+
+export const POSTGRES: SqlDialect = {
+  productName: 'PostgreSQL',
+  tokens: TOKENS,
+  names: {
+    databaseIs: 'catalog',
+    normalize: (identifier, isQuoted) => truncated(isQuoted ? identifier : foldAscii(identifier)),
+    key: asWritten,
+    resolve,
+    functionKey: asWritten,
+    quote: doubleQuote,
+    unquoted: /^[a-z_][a-z\d_]*$/,
+    omitsDefaultSchema: false,
+  },
+  scope: {
+    isSystemColumn: (name) => /^(tableoid|ctid|[cx]min|[cx]max)$/.test(name),
+    pseudoColumns: [],
+    pathColumns: () => [],
+    defaultQualifiers: [],
+    hasRowValues: true,
+    prefersAliasToColumn: false,
+    dotsReachFields: false,
+    quotesHoldPaths: false,
+    ignoresExtraColumnAliases: false,
+    semiJoinHidesByName: false,
+    starReachesOuterQueries: false,
+    sortsByTableIfAmbiguous: false,
+    sortsUnionByResult: false,
+    pipeSeesInputTables: false,
+    listsWholeCatalog: false,
+  },
+  spelling: {
+    parameter: { sigil: '$', keyPrefix: '' },
+    // Parameters are sent without a type. This is the type of a literal: `day - :n` and `round(x, :n)` take no BIGINT.
+    integerParameter: (sql, value) => `CAST(${sql} AS ${Math.abs(value) < 2 ** 31 ? 'INTEGER' : 'BIGINT'})`,
+    types: STANDARD_TYPES,
+    numberOrNull: (text) =>
+      `CASE WHEN ${text} ~ '^[-+]?[0-9]+([.][0-9]+)?(e[-+]?[0-9]{1,3})?$' THEN CAST(${text} AS NUMERIC) END`,
+    contains: (text, part) => `STRPOS(${text}, ${part}) > 0`,
+    startOfPeriod: dateTrunc,
+    truncatesDivision: true,
+    coercesText: true,
+    roundsCoercedText: false,
+  },
+  loadReader: async () => (await import('./reader.js')).loadReader(),
+}
+
+function resolve(name: Name, namespace: Namespace): ResolvedName {
+  // pg_catalog is searched first, and all its relations start with pg_.
+  const inCatalog = name.length === 1 && name[0]?.startsWith('pg_')
+  const parts = qualify(inCatalog ? ['pg_catalog', ...name] : name, namespace)
+  const isSystem = /^(information_schema$|pg_)/.test(parts.at(-2) ?? '') || /^pg_/.test(parts.at(-1) ?? '')
+  return { parts, kind: isSystem ? 'system' : 'table' }
+}
+
+/** PostgreSQL keeps the whole characters that fit in 63 bytes. */
+function truncated(identifier: string): string {
+  return identifier.slice(0, new TextEncoder().encodeInto(identifier, new Uint8Array(63)).read)
+}

@@ -1,0 +1,35 @@
+import type { Name } from '../../core/names.js'
+
+/** Where engines differ on what a name refers to. In the examples `email` is a column of `customers`. */
+export interface ScopeRules {
+  /** Added columns that tell where a row is stored, and so its partition key: `SELECT id, tableoid FROM visits`. */
+  isSystemColumn(folded: string): boolean
+  /** Added columns that depend on no real one: `FROM visits v WHERE v._PARTITIONDATE = '2026-01-01'`. */
+  pseudoColumns: readonly string[]
+  /** The keys of the parts of a name that give a file's path: `SELECT _metadata.file_path FROM visits`. */
+  pathColumns(name: Name): string[]
+  /** Unless told otherwise, a table is in these: `SELECT memory.customers FROM shop.customers, stores memory`. */
+  defaultQualifiers: readonly string[]
+  /** `SELECT c FROM customers c` gives whole rows. */
+  hasRowValues: boolean
+  /** `SELECT c FROM customers c, (SELECT 1 AS c)` gives whole rows, not 1. */
+  prefersAliasToColumn: boolean
+  /** `c.address.city` can be a struct's field. Otherwise `c` is a schema, even beside a subquery called `c`. */
+  dotsReachFields: boolean
+  /** `` FROM `hr.salaries` `` is a table in `hr`, even beside a CTE called `` `hr.salaries` ``. */
+  quotesHoldPaths: boolean
+  /** `SELECT (SELECT email FROM range(1) x(a, email)) FROM customers` reads the customers' email. */
+  ignoresExtraColumnAliases: boolean
+  /** So does `SELECT (SELECT email FROM (SELECT 1 email) x SEMI JOIN (SELECT 1) x ON true) FROM customers`. */
+  semiJoinHidesByName: boolean
+  /** `HAVING z > 1` tries `c.email` on an outer `c` after `SELECT #1 AS z FROM (SELECT 1 email, 2 k) c GROUP BY k`. */
+  starReachesOuterQueries: boolean
+  /** `SELECT name AS email, id AS email FROM customers ORDER BY email` sorts by the customers' email. */
+  sortsByTableIfAmbiguous: boolean
+  /** `SELECT s.email FROM stores s UNION SELECT name FROM customers ORDER BY email` sees only the result. */
+  sortsUnionByResult: boolean
+  /** `SELECT id FROM customers |> SELECT id ORDER BY email` reads the customers' email. */
+  pipeSeesInputTables: boolean
+  /** `SHOW TABLES FROM memory` lists every schema of the catalog `memory`. */
+  listsWholeCatalog: boolean
+}
