@@ -30,7 +30,7 @@ export function readCall(cursor: Cursor, name: Name, terms: Term[], isChained = 
   const builtIn = use.kind === 'safe' ? use.name.join('.') : ''
   terms.push({ kind: 'call', use })
   cursor.expect('(')
-  if (builtIn === 'count' && cursor.at('*') && (cursor.key(1) === ')' || !cursor.grammar.isSpark)) {
+  if (builtIn === 'count' && cursor.at('*') && (cursor.key(1) === ')' || cursor.grammar.countStarTakesMore)) {
     cursor.take()
     while (cursor.accept(',')) readArgument(cursor, terms)
   } else if (!cursor.at(')')) {
@@ -51,7 +51,7 @@ function readArguments(cursor: Cursor, builtIn: string, terms: Term[], isChained
   let count = isChained ? 1 : 0
   do {
     const inKeywordPlace = count++ === keyword?.position
-    if (inKeywordPlace && !cursor.grammar.isSpark && cursor.at('WEEK', '(')) readDatePart(cursor)
+    if (inKeywordPlace && cursor.grammar.weekTakesDay && cursor.at('WEEK', '(')) readDatePart(cursor)
     else if (inKeywordPlace && keyword.keywords.has(cursor.key()) && /^[,)]$/.test(cursor.key(1))) {
       readExpression(cursor, possibleKeyword)
     } else readArgument(cursor, terms)
@@ -131,14 +131,14 @@ function readInTimeZone(cursor: Cursor, terms: Term[]): void {
 function readDatePart(cursor: Cursor): void {
   const part = cursor.key()
   cursor.name()
-  if (part === 'WEEK' && !cursor.grammar.isSpark && cursor.at('(')) cursor.names()
+  if (part === 'WEEK' && cursor.grammar.weekTakesDay && cursor.at('(')) cursor.names()
 }
 
 function readTrim(cursor: Cursor, terms: Term[]): void {
   // Before a star the word is a side, so that the star is not taken for a product.
   const isColumn =
     cursor.key(1) !== '*' && (/^[,.)[]$/.test(cursor.key(1)) || cursor.grammar.operators.has(cursor.key(1)))
-  if (cursor.grammar.isSpark && !isColumn) cursor.acceptOneOf('BOTH', 'LEADING', 'TRAILING')
+  if (cursor.grammar.trimTakesSide && !isColumn) cursor.acceptOneOf('BOTH', 'LEADING', 'TRAILING')
   cursor.accept('FROM')
   readSeparated(cursor, terms)
 }

@@ -137,19 +137,12 @@ export class Cursor {
   }
 
   unexpected(): RejectedSql {
+    const hint = `Write one SELECT in ${this.grammar.language}. Put backticks around a name that is a keyword or has special characters.`
     const token = this.peek()
-    if (!token) return unsupported('Syntax error: the statement ends too early.', this.syntaxHint)
+    if (!token) return unsupported('Syntax error: the statement ends too early.', hint)
     const lines = this.sql.slice(0, token.start).split(/\r\n?|\n/)
     const place = `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`
-    return unsupported(
-      `Syntax error, or syntax that is not supported, at ${place}: ${describe(token)}.`,
-      this.syntaxHint,
-    )
-  }
-
-  private get syntaxHint(): string {
-    const language = this.grammar.isSpark ? 'Databricks SQL' : 'GoogleSQL'
-    return `Write one SELECT in ${language}. Put backticks around a name that is a keyword or has special characters.`
+    return unsupported(`Syntax error, or syntax that is not supported, at ${place}: ${describe(token)}.`, hint)
   }
 }
 

@@ -39,9 +39,9 @@ export function readDetached(cursor: Cursor, terms: Term[]): void {
   if (body.length > 0) terms.push({ kind: 'detached', body })
 }
 
-/** Spark does not look for CTEs in every part of a query. Where it does not, a CTE's name means the table. */
+/** For a clause in which an engine may not look for CTEs, so that a CTE's name is judged as a table. */
 export function outOfCteReach({ grammar }: Cursor, body: Terms): Terms {
-  return grammar.isSpark && body.length > 0 ? [{ kind: 'detached', body, withoutCtes: true }] : body
+  return grammar.ctesReachEveryClause || body.length === 0 ? body : [{ kind: 'detached', body, withoutCtes: true }]
 }
 
 /** A list in which each expression may have an alias: the fields of a struct, or the aggregates of a PIVOT. */
@@ -82,7 +82,7 @@ function readUnary(cursor: Cursor, terms: Term[]): Reference | undefined {
   let reference = readOperand(cursor, terms)
   for (;;) {
     if (cursor.accept('.')) reference = readMember(cursor, terms, reference)
-    else if (readSubscript(cursor, terms) || cursor.grammar.readPostfix?.(cursor)) reference = undefined
+    else if (readSubscript(cursor, terms) || cursor.grammar.readPostfix(cursor)) reference = undefined
     else return hasPrefix ? undefined : reference
   }
 }

@@ -1,16 +1,13 @@
 import type { Name } from '../../core/names.js'
-import { words } from '../lexer/words.js'
 import { unsupported } from '../rejections.js'
 import { type Alias, everyColumnOf, type FunctionSource, type JoinStep, type Source, type Term } from '../tree.js'
 import { acceptArgumentName, readCall } from './calls.js'
 import type { Cursor } from './cursor.js'
 import { readExpression, readSubquery } from './expressions.js'
-import { atBoundary, atQuery, atWordList, JOIN_WORDS, readAliasName, setOperatorLength } from './lookahead.js'
+import { atBoundary, atQuery, JOIN_WORDS, readAliasName, setOperatorLength } from './lookahead.js'
 import { readPartitioning } from './ordering.js'
 import { readQuery } from './queries.js'
 import { acceptReshaping } from './reshaping.js'
-
-const CLAUSES_THAT_ALIAS = words('SELECT FROM WHERE HAVING QUALIFY LIMIT OFFSET TABLESAMPLE')
 
 /** Both engines join from left to right, and take a comma for one more join. */
 export function readFrom(cursor: Cursor): Source {
@@ -56,8 +53,7 @@ export function atJoin(cursor: Cursor): boolean {
 
 export function readJoin(cursor: Cursor): JoinStep {
   const natural = cursor.accept('NATURAL')
-  // In BigQuery the right side of these joins does not see the left, even as an UNNEST.
-  const isApart = !cursor.grammar.isSpark && (cursor.at('RIGHT') || cursor.at('FULL'))
+  const isApart = !cursor.grammar.rightJoinSeesLeft && (cursor.at('RIGHT') || cursor.at('FULL'))
   cursor.acceptOneOf('INNER', 'CROSS', 'LEFT', 'RIGHT', 'FULL')
   const hides = cursor.acceptOneOf('SEMI', 'ANTI') ? 'right' : undefined
   cursor.accept('OUTER')
@@ -90,7 +86,7 @@ function readJoinOperand(cursor: Cursor): Source {
     if (!('lateral' in source)) throw unsupported('LATERAL stands only before a subquery or a table function.')
     source = { ...source, lateral }
   }
-  if (cursor.grammar.isSpark) return source
+  if (!cursor.grammar.pivotBindsToOperand) return source
   source = acceptReshaping(cursor, source)
   acceptSample(cursor)
   return source
@@ -101,27 +97,13 @@ function readParenthesized(cursor: Cursor): Source {
     ? { kind: 'derived', query: cursor.inParentheses(readQuery), lateral: false }
     : { kind: 'join', first: cursor.inParentheses(readFrom), steps: [] }
   acceptSample(cursor)
-  return { ...inner, alias: readTableAlias(cursor) }
+  return { ...inner, alias: cursor.grammar.readTableAlias(cursor) }
 }
 
-export function readTableAlias(cursor: Cursor): Alias | undefined {
-  // In `t AS NATURAL JOIN u` Spark takes AS itself for the alias.
-  const startsJoin = JOIN_WORDS.has(cursor.key(1)) || setOperatorLength(cursor, 1) > 0
-  if (cursor.grammar.isSpark && cursor.at('AS') && (startsJoin || !cursor.isName(1))) throw cursor.unexpected()
+/** `AS t` or `t(a, b)`, if there is one. */
+export function readAlias(cursor: Cursor): Alias | undefined {
   const name = readAliasName(cursor)
-  if (name !== undefined) return { name, columns: cursor.at('(') ? cursor.names() : undefined }
-  if (!cursor.grammar.isSpark || !looksLikeColumnAliases(cursor)) return undefined
-  throw unsupported(
-    `Spark reads "${cursor.key()} (names)" after a table as an alias that renames its columns.`,
-    'Give the table an alias, or drop the parentheses.',
-  )
-}
-
-/** Nearly any keyword can be an alias in Spark, so `FROM t WHERE (a, b)` renames the columns of t. */
-function looksLikeColumnAliases(cursor: Cursor): boolean {
-  if (!CLAUSES_THAT_ALIAS.has(cursor.key()) || !atWordList(cursor, 1)) return false
-  const next = cursor.pastParentheses(1)
-  return cursor.key(next) === ',' || atBoundary(cursor, next)
+  return name === undefined ? undefined : { name, columns: cursor.at('(') ? cursor.names() : undefined }
 }
 
 export function readLateralViews(cursor: Cursor): FunctionSource[] {
@@ -168,8 +150,8 @@ export function readTableFunction(cursor: Cursor, name: Name): Term[] {
 
 function readTableArgument(cursor: Cursor, terms: Term[]): void {
   acceptArgumentName(cursor)
-  if (!cursor.grammar.isSpark && cursor.isName(1) && cursor.acceptOneOf('MODEL', 'CONNECTION')) {
-    // Only a function that the policy must name takes these, and they are no tables.
+  if (cursor.isName(1) && cursor.acceptOneOf(...cursor.grammar.objectArguments)) {
+    // The name is not recorded: only a function that the policy must allow by name takes such an argument.
     cursor.grammar.readTable(cursor)
   } else if ((cursor.isWord(1) || cursor.key(1) === '(') && cursor.accept('TABLE')) {
     if (cursor.at('(') && atQuery(cursor, 1)) readSubquery(cursor, terms)

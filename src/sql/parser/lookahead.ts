@@ -6,13 +6,12 @@ export const JOIN_WORDS = words('JOIN INNER CROSS LEFT RIGHT FULL NATURAL SEMI A
 const CLAUSE_WORDS = words('SELECT FROM WHERE HAVING QUALIFY LIMIT OFFSET TABLESAMPLE LATERAL ON USING FOR')
 const BEFORE_BY = words('GROUP ORDER SORT CLUSTER DISTRIBUTE PARTITION')
 const RESHAPERS = words('PIVOT UNPIVOT MATCH_RECOGNIZE')
-const SPARK_ONLY = words('MINUS SEMI ANTI OFFSET SORT CLUSTER DISTRIBUTE')
 
 /** Whether what is being read ends here: at the start of another clause, a closing parenthesis or the end. */
 export function atBoundary(cursor: Cursor, ahead = 0): boolean {
   if (!cursor.peek(ahead)) return true
   const key = cursor.key(ahead)
-  if (!cursor.grammar.isSpark && SPARK_ONLY.has(key)) return false
+  if (cursor.grammar.nonKeywords.includes(key)) return false
   if (key === ')' || key === '|>' || CLAUSE_WORDS.has(key) || JOIN_WORDS.has(key) || SET_OPERATORS.has(key)) return true
   const next = cursor.key(ahead + 1)
   if (BEFORE_BY.has(key)) return next === 'BY'
@@ -33,7 +32,7 @@ export function atQuery(cursor: Cursor, ahead = 0): boolean {
     case 'TABLE':
       return cursor.isName(ahead + 1)
     case 'VALUES':
-      return cursor.grammar.isSpark && startsRow(cursor, ahead + 1)
+      return cursor.grammar.hasValuesQuery && startsRow(cursor, ahead + 1)
     case '(':
       return atQuery(cursor, ahead + 1) && continuesQuery(cursor, cursor.pastParentheses(ahead))
     default:
@@ -62,16 +61,8 @@ export function setOperatorLength(cursor: Cursor, ahead = 0): number {
   return SET_OPERATORS.has(cursor.key(ahead + length)) ? length + 1 : 0
 }
 
-/** `(a, b, c)`, where each entry is one word of any kind. */
-export function atWordList(cursor: Cursor, ahead: number): boolean {
-  if (cursor.key(ahead) !== '(') return false
-  let at = ahead + 1
-  while (cursor.isWord(at) && cursor.key(at + 1) === ',') at += 2
-  return cursor.isWord(at) && cursor.key(at + 1) === ')'
-}
-
 /** Reads `AS name` or a bare name, if there is one. */
 export function readAliasName(cursor: Cursor): string | undefined {
-  if (cursor.accept('AS')) return cursor.grammar.isSpark ? cursor.word() : cursor.name()
+  if (cursor.accept('AS')) return cursor.grammar.keywordsCanBeAliases ? cursor.word() : cursor.name()
   return cursor.isName() && !atBoundary(cursor) ? cursor.name() : undefined
 }

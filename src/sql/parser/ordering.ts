@@ -37,7 +37,7 @@ export function readWindow(cursor: Cursor, terms: Term[]): void {
   const hasParentheses = cursor.accept('(')
   if (!hasParentheses || (cursor.isName() && (!WINDOW_PARTS.has(cursor.key()) || cursor.key(1) === ')'))) {
     const name = cursor.name()
-    if (cursor.grammar.isSpark) terms.push({ kind: 'window', name })
+    if (cursor.grammar.inheritsWindows) terms.push({ kind: 'window', name })
   }
   if (!hasParentheses) return
   readPartitioning(cursor, terms)

@@ -128,7 +128,7 @@ function acceptWholeRowStep(cursor: Cursor): Term[] | undefined {
   if (setOperatorLength(cursor) === 0) return acceptReshapingTerms(cursor)
   readSetOperator(cursor)
   const readInput = (): Term => ({ kind: 'subquery', query: readPrimary(cursor) })
-  return cursor.grammar.isSpark ? [readInput()] : readColumns(cursor, readInput)
+  return cursor.grammar.pipeUnionTakesList ? readColumns(cursor, readInput) : [readInput()]
 }
 
 /** A step through which every column passes. */
@@ -144,6 +144,6 @@ function readPassingStep(cursor: Cursor): Term[] {
   else acceptSample(cursor)
   readLimits(cursor, keys)
   if (cursor.index === start) throw cursor.unexpected()
-  // Where two columns share a key's name, Spark may sort by the column of an earlier step instead.
-  return terms.concat(cursor.grammar.isSpark ? { kind: 'detached', body: keys } : keys)
+  // If two columns share a key's name, the key may mean a column of an earlier step.
+  return terms.concat(cursor.grammar.dialect.scope.sortsByTableIfAmbiguous ? { kind: 'detached', body: keys } : keys)
 }

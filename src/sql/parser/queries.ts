@@ -15,7 +15,7 @@ export function readQuery(cursor: Cursor): Query {
 /** What follows WITH, up to the query that uses it. */
 export function readCtes(cursor: Cursor): Omit<With, 'body'> {
   const isRecursive = cursor.isName(1) && cursor.accept('RECURSIVE')
-  const sees = isRecursive ? (cursor.grammar.isSpark ? 'itself' : 'all') : 'earlier'
+  const sees = isRecursive ? cursor.grammar.recursiveCteSees : 'earlier'
   const ctes = [readCte(cursor)]
   while (cursor.accept(',') && !cursor.at('|>')) ctes.push(readCte(cursor))
   return { kind: 'with', sees, ctes }
@@ -42,7 +42,7 @@ function readBody(cursor: Cursor): Query {
 export function readPrimary(cursor: Cursor, mayPipe = false): Query {
   if (cursor.at('SELECT')) return readSelect(cursor)
   if (cursor.at('(')) return { kind: 'setOperation', branches: [cursor.inParentheses(readQuery)] }
-  if (cursor.grammar.isSpark && cursor.accept('VALUES')) return everyColumnOf(readValues(cursor), 'VALUES')
+  if (cursor.grammar.hasValuesQuery && cursor.accept('VALUES')) return everyColumnOf(readValues(cursor), 'VALUES')
   const isTable = cursor.accept('TABLE')
   if (!isTable) cursor.expect('FROM')
   const source: Source = isTable ? cursor.grammar.readTable(cursor) : readFrom(cursor)

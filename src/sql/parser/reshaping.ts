@@ -5,7 +5,6 @@ import { unsupported } from '../rejections.js'
 import { reshaped, type Source, type Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { readDetached, readExpression, readNamedExpressions } from './expressions.js'
-import { readTableAlias } from './from.js'
 import { atBoundary, readAliasName } from './lookahead.js'
 import { readPartitioning } from './ordering.js'
 
@@ -22,11 +21,12 @@ export function acceptReshaping(cursor: Cursor, input: Source): Source {
   const construct = cursor.key()
   const terms = acceptReshapingTerms(cursor)
   if (!terms) return input
-  // Spark takes the word for UNPIVOT's alias, and the join for an inner one, whose columns go on.
-  if (cursor.grammar.isSpark && (cursor.at('SEMI') || cursor.at('ANTI'))) {
+  // In `UNPIVOT (…) SEMI JOIN t` Spark takes SEMI for an alias. That leaves an inner join, which returns t's columns.
+  if (cursor.grammar.keywordsCanBeAliases && (cursor.at('SEMI') || cursor.at('ANTI'))) {
     throw unsupported(`${cursor.key()} after ${construct} may be an alias.`, `Write LEFT ${cursor.key()} JOIN.`)
   }
-  return { ...reshaped(input, construct, terms, readTableAlias(cursor)), lateral: 'lateral' in input && input.lateral }
+  const alias = cursor.grammar.readTableAlias(cursor)
+  return { ...reshaped(input, construct, terms, alias), lateral: 'lateral' in input && input.lateral }
 }
 
 export function acceptReshapingTerms(cursor: Cursor): Term[] | undefined {

@@ -3,7 +3,7 @@ import { unsupported } from '../rejections.js'
 import type { FunctionSource, Item, Select, Source, Star, Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { outOfCteReach, readDetached, readExpression, readExpressions } from './expressions.js'
-import { readFrom, readLateralViews, readTableAlias } from './from.js'
+import { readFrom, readLateralViews } from './from.js'
 import { readHints } from './hints.js'
 import { atBoundary, readAliasName } from './lookahead.js'
 import { acceptWindowClause, bindWindows } from './ordering.js'
@@ -81,16 +81,15 @@ export function readItems(cursor: Cursor): Item[] {
   return items
 }
 
-/** BigQuery lets a select list end in a comma. */
 function endsAfterComma(cursor: Cursor): boolean {
   const isCall = cursor.at('LEFT', '(') || cursor.at('RIGHT', '(')
-  return !cursor.grammar.isSpark && !cursor.isName() && !isCall && (atBoundary(cursor) || cursor.at('OUTER'))
+  return cursor.grammar.hasTrailingComma && !cursor.isName() && !isCall && (atBoundary(cursor) || cursor.at('OUTER'))
 }
 
 export function readItem(cursor: Cursor, items: Item[]): void {
   const terms: Term[] = []
   const reference = readExpression(cursor, terms)
-  const replacements = cursor.at('REPLACE', '(') && !cursor.grammar.isSpark ? readReplacements(cursor) : []
+  const replacements = cursor.at('REPLACE', '(') && cursor.grammar.hasStarReplace ? readReplacements(cursor) : []
   if (reference?.kind === 'star') items.push(starItem(reference, replacements))
   else items.push({ kind: 'value', terms, name: readItemName(cursor, reference?.name.at(-1)) })
   for (const replacement of replacements) items.push(replacement)
@@ -125,7 +124,8 @@ function starItem(star: Star, replacements: readonly Replacement[]): Star {
 }
 
 function readGrouping(cursor: Cursor, terms: Term[]): void {
-  if (!cursor.grammar.isSpark && cursor.accept('ALL')) return
+  // Where ALL is not reserved it may be a column, so it is read as one.
+  if (!cursor.isName() && cursor.accept('ALL')) return
   cursor.list(() => {
     readGroupingKey(cursor, terms)
     readAliasName(cursor)
@@ -144,5 +144,5 @@ export function readGroupingKey(cursor: Cursor, terms: Term[]): void {
 export function readValues(cursor: Cursor): FunctionSource {
   const terms: Term[] = []
   readExpressions(cursor, terms)
-  return { kind: 'function', terms, alias: readTableAlias(cursor), lateral: false }
+  return { kind: 'function', terms, alias: cursor.grammar.readTableAlias(cursor), lateral: false }
 }

@@ -1,5 +1,6 @@
 import { words } from '../../lexer/words.js'
 import type { Cursor } from '../../parser/cursor.js'
+import { readAlias } from '../../parser/from.js'
 import type { Grammar } from '../../parser/grammar.js'
 import { readQuery } from '../../parser/queries.js'
 import { readerOf } from '../../parser/reader.js'
@@ -13,22 +14,39 @@ import { readSource, readTable, unquote } from './tables.js'
 
 export const GRAMMAR: Grammar = {
   dialect: BIGQUERY,
-  isSpark: false,
+  language: 'GoogleSQL',
   reserved: words(`
     ALL AND ANY ARRAY AS ASC ASSERT_ROWS_MODIFIED AT BETWEEN BY CASE CAST COLLATE CREATE CROSS CUBE CURRENT DEFAULT
     DEFINE DESC DISTINCT ELSE END ENUM EXCEPT EXISTS EXTRACT FALSE FOLLOWING FOR FROM FULL GROUP GROUPING HAVING IF
     IGNORE IN INNER INTERSECT INTERVAL INTO IS JOIN LATERAL LEFT LIKE LIMIT MERGE NATURAL NOT NULL NULLS ON OR ORDER
     OUTER OVER PARTITION PRECEDING RANGE RECURSIVE RESPECT RIGHT ROLLUP ROWS SELECT SET SOME STRUCT TABLESAMPLE THEN
     TO TRUE UNBOUNDED UNION UNNEST USING WHEN WHERE WINDOW WITH`),
+  nonKeywords: ['MINUS', 'SEMI', 'ANTI', 'OFFSET', 'SORT', 'CLUSTER', 'DISTRIBUTE'],
   operators: words('+ - * / || & | ^ << = != <> < <= > >= AND OR IN BETWEEN LIKE'),
   literalTypes: words('DATE DATETIME TIME TIMESTAMP NUMERIC BIGNUMERIC DECIMAL BIGDECIMAL JSON'),
   keywordArguments: KEYWORD_ARGUMENTS,
+  objectArguments: ['MODEL', 'CONNECTION'],
+  recursiveCteSees: 'all',
+  countStarTakesMore: true,
+  weekTakesDay: true,
+  trimTakesSide: false,
+  hasTrailingComma: true,
+  hasStarReplace: true,
+  hasValuesQuery: false,
+  pipeUnionTakesList: true,
+  keywordsCanBeAliases: false,
+  pivotBindsToOperand: true,
+  rightJoinSeesLeft: false,
+  inheritsWindows: false,
+  ctesReachEveryClause: true,
   unquote,
   functionUse,
   readStatement,
   readSource,
   readTable,
+  readTableAlias: readAlias,
   readOperand,
+  readPostfix: () => false,
 }
 
 export async function loadReader(): Promise<SqlReader> {

@@ -1,6 +1,6 @@
 import type { Cursor } from '../../parser/cursor.js'
 import { readExpression, readExpressions } from '../../parser/expressions.js'
-import { readTableAlias, readTableFunction } from '../../parser/from.js'
+import { readAlias, readTableFunction } from '../../parser/from.js'
 import { readAliasName } from '../../parser/lookahead.js'
 import { unsupported } from '../../rejections.js'
 import type { Source, TableSource, Term } from '../../tree.js'
@@ -26,7 +26,7 @@ export function readSource(cursor: Cursor): Source {
   const table = readTable(cursor)
   if (cursor.at('(')) {
     const call = readTableFunction(cursor, table.name)
-    return { kind: 'function', terms: call, alias: readTableAlias(cursor), lateral: false }
+    return { kind: 'function', terms: call, alias: readAlias(cursor), lateral: false }
   }
   const alias = readElementAlias(cursor)
   if (cursor.accept('FOR', 'SYSTEM_TIME', 'AS', 'OF') || cursor.accept('FOR', 'SYSTEM', 'TIME', 'AS', 'OF')) {
@@ -39,7 +39,7 @@ export function readSource(cursor: Cursor): Source {
 }
 
 function readElementAlias(cursor: Cursor): TableSource['alias'] {
-  const alias = readTableAlias(cursor)
+  const alias = readAlias(cursor)
   if (cursor.accept('WITH', 'OFFSET')) readAliasName(cursor)
   return alias
 }

@@ -6,24 +6,40 @@ import { functionUse, KEYWORD_ARGUMENTS } from './functions.js'
 import { DATABRICKS } from './index.js'
 import { readOperand, readPostfix } from './operands.js'
 import { readStatement } from './statements.js'
-import { readSource, readTable } from './tables.js'
+import { readSource, readTable, readTableAlias } from './tables.js'
 
 export const GRAMMAR: Grammar = {
   dialect: DATABRICKS,
-  isSpark: true,
+  language: 'Databricks SQL',
   // Spark reserves almost nothing. Reserving these leaves only one way to read a statement.
   reserved: words(`
     AND AS BETWEEN CASE DISTINCT ELSE EXCEPT FALSE FROM HAVING IN INTERSECT INTO IS JOIN LATERAL NOT NULL ON OR SELECT
     THEN TRUE UNION USING WHEN WHERE WITH`),
+  nonKeywords: [],
   operators: words(`
     + - * / % || & | ^ << = == <=> != <> < <= > >= !< !> AND OR IN BETWEEN LIKE ILIKE RLIKE REGEXP ESCAPE DIV`),
   literalTypes: words('DATE TIME TIMESTAMP TIMESTAMP_LTZ TIMESTAMP_NTZ INTERVAL X'),
   keywordArguments: KEYWORD_ARGUMENTS,
+  objectArguments: [],
+  recursiveCteSees: 'itself',
+  countStarTakesMore: false,
+  weekTakesDay: false,
+  trimTakesSide: true,
+  hasTrailingComma: false,
+  hasStarReplace: false,
+  hasValuesQuery: true,
+  pipeUnionTakesList: false,
+  keywordsCanBeAliases: true,
+  pivotBindsToOperand: false,
+  rightJoinSeesLeft: true,
+  inheritsWindows: true,
+  ctesReachEveryClause: false,
   unquote: (identifier) => identifier.slice(1, -1).replaceAll('``', '`'),
   functionUse,
   readStatement,
   readSource,
   readTable,
+  readTableAlias,
   readOperand,
   readPostfix,
 }

@@ -1,12 +1,14 @@
+import { words } from '../../lexer/words.js'
 import type { Cursor } from '../../parser/cursor.js'
 import { outOfCteReach, readExpression } from '../../parser/expressions.js'
-import { acceptSample, readTableAlias, readTableFunction } from '../../parser/from.js'
-import { atWordList } from '../../parser/lookahead.js'
+import { acceptSample, readAlias, readTableFunction } from '../../parser/from.js'
+import { atBoundary, JOIN_WORDS, setOperatorLength } from '../../parser/lookahead.js'
 import { readValues } from '../../parser/select.js'
 import { unsupported } from '../../rejections.js'
-import type { Source, TableSource, Term } from '../../tree.js'
+import type { Alias, Source, TableSource, Term } from '../../tree.js'
 
 const BARE_FUNCTIONS = /^(current_(date|time|timestamp|user)|session_user|user)$/i
+const CLAUSES_THAT_ALIAS = words('SELECT FROM WHERE HAVING QUALIFY LIMIT OFFSET TABLESAMPLE')
 
 export function readSource(cursor: Cursor): Source {
   if (cursor.at('VALUES') && startsRows(cursor)) return readInlineTable(cursor)
@@ -52,6 +54,33 @@ export function readTable(cursor: Cursor): TableSource {
   }
   if (!cursor.isName() && cursor.key(1) !== '.') throw cursor.unexpected()
   return cursor.noteTable({ kind: 'table', name: cursor.path() })
+}
+
+export function readTableAlias(cursor: Cursor): Alias | undefined {
+  // In `t AS NATURAL JOIN u` Spark takes AS itself for the alias.
+  const startsJoin = JOIN_WORDS.has(cursor.key(1)) || setOperatorLength(cursor, 1) > 0
+  if (cursor.at('AS') && (startsJoin || !cursor.isName(1))) throw cursor.unexpected()
+  const alias = readAlias(cursor)
+  if (alias || !looksLikeColumnAliases(cursor)) return alias
+  throw unsupported(
+    `Spark reads "${cursor.key()} (names)" after a table as an alias that renames its columns.`,
+    'Give the table an alias, or drop the parentheses.',
+  )
+}
+
+/** Nearly any keyword can be an alias in Spark, so `FROM t WHERE (a, b)` renames the columns of t. */
+function looksLikeColumnAliases(cursor: Cursor): boolean {
+  if (!CLAUSES_THAT_ALIAS.has(cursor.key()) || !atWordList(cursor, 1)) return false
+  const next = cursor.pastParentheses(1)
+  return cursor.key(next) === ',' || atBoundary(cursor, next)
+}
+
+/** `(a, b, c)`, where each entry is one word of any kind. */
+function atWordList(cursor: Cursor, ahead: number): boolean {
+  if (cursor.key(ahead) !== '(') return false
+  let at = ahead + 1
+  while (cursor.isWord(at) && cursor.key(at + 1) === ',') at += 2
+  return cursor.isWord(at) && cursor.key(at + 1) === ')'
 }
 
 function acceptTimeTravel(cursor: Cursor, terms: Term[]): void {
