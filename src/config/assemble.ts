@@ -48,7 +48,7 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
   try {
     const naming = new Naming(engine.dialect, engine.namespace)
     const policy = compilePolicy(parts.policy, naming, engine.defaultScanBytes)
-    const reader = await naming.loadReader()
+    const reader = await naming.dialect.loadReader()
     const source = sourceOf({
       name,
       engine,

@@ -22,7 +22,7 @@ export async function offlineChecker(
     validate(policyOptions, options, () => ''),
     naming,
   ).forGroups()
-  const reader = await naming.loadReader()
+  const reader = await naming.dialect.loadReader()
   return async (request) => {
     const read = readStatement(request)
     const facts = read.outcome === 'allowed' ? await reader.inspect(read.statement.sql, naming.namespace) : NO_FACTS

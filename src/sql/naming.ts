@@ -2,7 +2,6 @@ import type { Dialect, Name, Namespace, ResolvedName } from '../core/names.js'
 import type { SqlDialect } from './dialect.js'
 import { SQL_DIALECTS } from './dialects/index.js'
 import { displayIdentifier, parseName, quoteName } from './names.js'
-import type { SqlReader } from './reader.js'
 
 /** How one source spells and resolves names. */
 export class Naming {
@@ -42,17 +41,5 @@ export class Naming {
 
   quote(name: Name): string {
     return quoteName(this.dialect, name)
-  }
-
-  get productName(): string {
-    return this.dialect.productName
-  }
-
-  get databaseIs(): keyof Namespace {
-    return this.dialect.names.databaseIs
-  }
-
-  loadReader(): Promise<SqlReader> {
-    return this.dialect.loadReader()
   }
 }

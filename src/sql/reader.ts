@@ -1,4 +1,4 @@
-import type { Facts, Rejection } from '../core/facts.js'
+import { type Facts, NO_FACTS, type Rejection } from '../core/facts.js'
 import type { Namespace } from '../core/names.js'
 import type { SqlDialect } from './dialect.js'
 import { screen } from './lexer/screen.js'
@@ -22,14 +22,7 @@ export function createReader(
         if (rejection) throw new RejectedSql(rejection)
         return await read(sql, tokens, namespace)
       } catch (error) {
-        return {
-          rejection: rejectionOf(error),
-          kind: 'query',
-          tables: [],
-          functions: [],
-          pathColumns: [],
-          listings: [],
-        }
+        return { ...NO_FACTS, rejection: rejectionOf(error) }
       }
     },
   }

@@ -20,7 +20,7 @@ export type Query = Select | SetOperation | With | Pipe
 export interface Select {
   kind: 'select'
   /** The comma-separated entries of FROM, then any LATERAL VIEW. */
-  from: readonly Source[]
+  from: readonly FromItem[]
   items: readonly Item[]
   where?: Terms
   /** All that has no field of its own: GROUP BY, HAVING, QUALIFY, WINDOW, DISTINCT ON, LIMIT, hints, `* REPLACE`. */
@@ -63,7 +63,7 @@ export interface Cte {
 /** `FROM … |> …`, or `SELECT … |> …`. The last step's columns leave. */
 export interface Pipe {
   kind: 'pipe'
-  input: Source | { kind: 'query'; query: Query }
+  input: FromItem | { kind: 'query'; query: Query }
   steps: readonly PipeStep[]
 }
 
@@ -80,7 +80,7 @@ export type PipeStep =
    */
   | { kind: 'select'; items: readonly Item[]; clauses?: Terms }
 
-export type Source = TableSource | DerivedSource | FunctionSource | JoinSource
+export type FromItem = FromTable | FromSubquery | FromFunction | FromJoin
 
 export interface Alias {
   name?: string
@@ -89,7 +89,7 @@ export interface Alias {
 }
 
 /** A table, a view or a CTE. */
-export interface TableSource {
+export interface FromTable {
   kind: 'table'
   name: Name
   alias?: Alias
@@ -103,33 +103,33 @@ export interface TableSource {
 }
 
 /** A subquery in FROM. For PIVOT and UNPIVOT see `reshaped`. */
-interface DerivedSource {
+interface FromSubquery {
   kind: 'derived'
   query: Query
   alias?: Alias
-  /** It sees the sources to its left. */
+  /** It sees the FROM items to its left. */
   lateral: boolean
 }
 
 /** A table function, UNNEST or LATERAL VIEW. `terms` holds the call itself, if it is one, and its arguments. */
-export interface FunctionSource {
+export interface FromFunction {
   kind: 'function'
   terms: Terms
   alias?: Alias
-  /** Its arguments surely see the sources to its left. Without it they are still assumed to read their columns. */
+  /** Its arguments surely see the FROM items to its left. Without it they are still assumed to read their columns. */
   lateral: boolean
 }
 
 /** A chain of joins, left to right. A join in parentheses is always a chain within a chain, even when alone. */
-export interface JoinSource {
+export interface FromJoin {
   kind: 'join'
-  first: Source
+  first: FromItem
   steps: readonly JoinStep[]
   alias?: Alias
 }
 
 export interface JoinStep {
-  source: Source
+  fromItem: FromItem
   on?: Terms
   using?: readonly string[]
   natural?: boolean
@@ -188,9 +188,9 @@ export interface Star {
   isPartial?: boolean
 }
 
-/** A query that reads all of a source: `TABLE t`, a bare `FROM t`, DESCRIBE. */
-export function everyColumnOf(source: Source, construct: string): Select {
-  return { kind: 'select', from: [source], items: [{ kind: 'star', construct }] }
+/** A query that reads all of a FROM item: `TABLE t`, a bare `FROM t`, DESCRIBE. */
+export function everyColumnOf(fromItem: FromItem, construct: string): Select {
+  return { kind: 'select', from: [fromItem], items: [{ kind: 'star', construct }] }
 }
 
 /** A `t.*` whose values go nowhere, as in `count(t.*)`. The qualifier may still name a struct column. */
@@ -199,7 +199,7 @@ export function rowsOf(qualifier: Name): Term {
 }
 
 /** PIVOT or UNPIVOT, which group by or pass on every column of `input` that `terms` does not name. */
-export function reshaped(input: Source, construct: string, terms: Terms, alias?: Alias): DerivedSource {
+export function reshaped(input: FromItem, construct: string, terms: Terms, alias?: Alias): FromSubquery {
   const query: Select = {
     kind: 'select',
     from: [input],

@@ -51,7 +51,7 @@ function describeSql(naming: Naming, policy: Policy, own: CallerPolicy | undefin
     ...(limits.scanBytes === undefined ? [] : [`${formatBytes(limits.scanBytes)} scanned`]),
   ]
   return [
-    `Runs one read-only query in ${naming.productName} SQL.`,
+    `Runs one read-only query in ${naming.dialect.productName} SQL.`,
     tables.length > 0 && tables.length <= MOST_TABLES_NAMED
       ? `Tables: ${tables.join(', ')}.`
       : offersTool(shown, 'list_tables') && 'See list_tables first.',

@@ -134,7 +134,9 @@ describe('the SQL guard', () => {
   test('on Databricks a database is a schema, and elsewhere a catalog', () => {
     const args = new ForeignArguments(foreignTool(), { database: 'hr' })
     expect(
-      ['databricks', 'postgres'].map((dialect) => args.scopes(new Naming(dialect, {}).databaseIs)[0].part),
+      ['databricks', 'postgres'].map(
+        (dialect) => args.scopes(new Naming(dialect, {}).dialect.names.databaseIs)[0].part,
+      ),
     ).toEqual(['schema', 'catalog'])
   })
 

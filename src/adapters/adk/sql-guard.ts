@@ -45,7 +45,12 @@ export function sqlGuardCallback(guard: Guard, options: SqlGuardOptions = {}): S
   function statementIn(given: ForeignArguments, mode: StatementTask['mode']): Task | Refusal {
     const [sql, other] = given.statements(argument)
     if (typeof sql === 'string' && other === undefined)
-      return { kind: 'statement', mode, request: { sql }, scopes: given.scopes(frame.source.naming.databaseIs) }
+      return {
+        kind: 'statement',
+        mode,
+        request: { sql },
+        scopes: given.scopes(frame.source.naming.dialect.names.databaseIs),
+      }
     const error = other === undefined ? 'This call holds no SQL text to check.' : 'This call holds two statements.'
     return refuseWith('unsupported_sql', error, `Send one SELECT, as text, in ${argument ?? 'sql or query'}.`)
   }

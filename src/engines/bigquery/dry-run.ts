@@ -1,6 +1,6 @@
 import type { DryRun } from '../../core/engine.js'
 import type { Name } from '../../core/names.js'
-import type { Estimate } from '../../core/result.js'
+import { type Estimate, UNKNOWN_ESTIMATE } from '../../core/result.js'
 import type { Job, QueryStatistics, TableReference } from './wire.js'
 
 type Size = Pick<DryRun, 'estimate' | 'billableBytes' | 'leastBytes'>
@@ -9,7 +9,6 @@ type Size = Pick<DryRun, 'estimate' | 'billableBytes' | 'leastBytes'>
 const LONGEST_WHOLE_LIST = 49
 const MEBIBYTE = 2 ** 20
 const MINIMUM_BILLED = 10 * MEBIBYTE
-const UNKNOWN: Estimate = { bytes: null, accuracy: 'unknown' }
 const ACCURACIES = new Map<string | undefined, Estimate['accuracy']>([
   ['PRECISE', 'exact'],
   ['UPPER_BOUND', 'upper_bound'],
@@ -52,9 +51,9 @@ function sizeOf({ statistics = {} }: Job, readsTables: boolean): Size {
   const { totalBytesProcessed, totalBytesProcessedAccuracy, referencedTables = [] } = statistics.query ?? {}
   const bytes = countOf(totalBytesProcessed ?? statistics.totalBytesProcessed)
   const accuracy = ACCURACIES.get(totalBytesProcessedAccuracy)
-  if (totalBytesProcessedAccuracy === 'LOWER_BOUND') return { estimate: UNKNOWN, leastBytes: bytes }
+  if (totalBytesProcessedAccuracy === 'LOWER_BOUND') return { estimate: UNKNOWN_ESTIMATE, leastBytes: bytes }
   // Row-level security and external tables show as zero bytes, and are billed all the same.
-  if (!accuracy || bytes === undefined || (bytes === 0 && readsTables)) return { estimate: UNKNOWN }
+  if (!accuracy || bytes === undefined || (bytes === 0 && readsTables)) return { estimate: UNKNOWN_ESTIMATE }
   return { estimate: { bytes, accuracy }, billableBytes: mostBilled(bytes, referencedTables.length) }
 }
 

@@ -1,6 +1,6 @@
 import type { DryRun } from '../../core/engine.js'
 import { distinctNames, type Name } from '../../core/names.js'
-import type { Estimate } from '../../core/result.js'
+import { UNKNOWN_ESTIMATE } from '../../core/result.js'
 import { DATABRICKS } from '../../sql/dialects/databricks/index.js'
 import { parseName } from '../../sql/names.js'
 
@@ -27,7 +27,6 @@ const EXCEPTION = /^\(?(?:\w+\.)+\w+(?:Exception|Error)\b|^\[[A-Z_.]+\] /
 
 /** Stands for files that a view reads by their path, which the plan does not give. */
 const FILES: Name = ['parquet', 'files']
-const UNKNOWN: Estimate = { bytes: null, accuracy: 'unknown' }
 
 /** An error in analysis or planning, which EXPLAIN gives as its successful result. */
 export function errorIn(plan: string): string | undefined {
@@ -66,7 +65,7 @@ export function tablesIn(plan: string): Name[] | undefined {
 /** The sum over the scans. The sizes further up the plan are those of results, not of what is read. */
 export function scanSizeIn(plan: string): ScanSize {
   const tree = section(plan, 'Optimized Logical')
-  if (!tree?.includes('sizeInBytes=')) return { estimate: UNKNOWN }
+  if (!tree?.includes('sizeInBytes=')) return { estimate: UNKNOWN_ESTIMATE }
   const sizes = nodes(tree)
     .filter((node) => SCAN_NODE.test(node))
     .map(sizeOf)
@@ -75,7 +74,7 @@ export function scanSizeIn(plan: string): ScanSize {
   const bytes = known.reduce((sum, size) => sum + size, 0)
   return known.length === sizes.length
     ? { estimate: { bytes, accuracy: 'rough' } }
-    : { estimate: UNKNOWN, leastBytes: bytes }
+    : { estimate: UNKNOWN_ESTIMATE, leastBytes: bytes }
 }
 
 /** Whether two plans differ only in their spacing and in the numbering of their columns and nodes. */

@@ -1,13 +1,12 @@
 import type { DryRun, EngineCall, Statement } from '../../core/engine.js'
 import { nameKey } from '../../core/names.js'
-import type { Estimate } from '../../core/result.js'
+import { type Estimate, UNKNOWN_ESTIMATE } from '../../core/result.js'
 import type { Database } from './database.js'
 import { type PlanFacts, readPlan } from './plan.js'
 import { arrayLiteral, bind, classify } from './statement.js'
 
 const MAX_PLAN_BYTES = 32 * 2 ** 20
 const NO_SCAN: Estimate = { bytes: 0, accuracy: 'rough' }
-const UNKNOWN_SIZE: Estimate = { bytes: null, accuracy: 'unknown' }
 
 /**
  * Once an EXPLAIN is parsed, and before it is planned, the transaction holds a lock on just the relations that its
@@ -52,7 +51,7 @@ interface Relation {
 export async function dryRun(database: Database, statement: Statement, call: EngineCall): Promise<DryRun> {
   const bound = bind(statement)
   const reading = classify(statement.sql)
-  if (reading.kind === 'other') return { write: reading.word, tables: [], estimate: UNKNOWN_SIZE }
+  if (reading.kind === 'other') return { write: reading.word, tables: [], estimate: UNKNOWN_ESTIMATE }
   if (reading.kind === 'show') {
     await database.transact({ steps: [{ ...bound, parseOnly: true }], maxRowBytes: MAX_PLAN_BYTES }, call)
     return { tables: [], estimate: NO_SCAN }
@@ -82,7 +81,7 @@ export async function dryRun(database: Database, statement: Statement, call: Eng
 
 /** A table counts at most once, however often it is scanned. */
 function estimateOf(plan: PlanFacts | undefined, relations: readonly Relation[]): Estimate {
-  if (!plan || plan.isOpaque) return UNKNOWN_SIZE
+  if (!plan || plan.isOpaque) return UNKNOWN_ESTIMATE
   let total = 0
   for (const { name, bytes } of relations) total += Math.min(bytes ?? 0, plan.scans.get(nameKey(name))?.bytes ?? 0)
   return { bytes: total, accuracy: 'rough' }

@@ -56,8 +56,8 @@ export async function identify(
   if (token) return { outcome: 'allowed', token, notes: { token } }
   return refuseWith(
     'not_authorized',
-    `This source runs queries as you: connect your ${naming.productName} account first.`,
-    `Ask the user to connect their ${naming.productName} account, then try again.`,
+    `This source runs queries as you: connect your ${naming.dialect.productName} account first.`,
+    `Ask the user to connect their ${naming.dialect.productName} account, then try again.`,
   )
 }
 

@@ -1,6 +1,6 @@
 import type { Token } from '../lexer/tokenize.js'
 import { type RejectedSql, unsupported } from '../rejections.js'
-import type { TableSource } from '../tree.js'
+import type { FromTable } from '../tree.js'
 import type { Grammar } from './grammar.js'
 
 const LONGEST_QUOTE = 40
@@ -130,7 +130,7 @@ export class Cursor {
     return this.inParentheses(() => this.list(() => this.name()))
   }
 
-  noteTable(table: TableSource): TableSource {
+  noteTable(table: FromTable): FromTable {
     const name = table.name.join('.').toLowerCase()
     if (!this.tableNames.has(name)) this.tableNames.set(name, this.index)
     return table

@@ -1,6 +1,6 @@
 import type { Name } from '../../core/names.js'
 import { unsupported } from '../rejections.js'
-import { type Alias, everyColumnOf, type FunctionSource, type JoinStep, type Source, type Term } from '../tree.js'
+import { type Alias, everyColumnOf, type FromFunction, type FromItem, type JoinStep, type Term } from '../tree.js'
 import { acceptArgumentName, readCall } from './calls.js'
 import type { Cursor } from './cursor.js'
 import { readExpression, readSubquery } from './expressions.js'
@@ -10,18 +10,18 @@ import { readQuery } from './queries.js'
 import { acceptReshaping } from './reshaping.js'
 
 /** Both engines join from left to right, and take a comma for one more join. */
-export function readFrom(cursor: Cursor): Source {
+export function readFrom(cursor: Cursor): FromItem {
   let first = readJoinOperand(cursor)
   let steps: JoinStep[] = []
   let isNested = false
   for (;;) {
-    if (cursor.accept(',')) steps.push({ source: readJoinOperand(cursor) })
+    if (cursor.accept(',')) steps.push({ fromItem: readJoinOperand(cursor) })
     else if (atJoin(cursor)) steps.push(readJoin(cursor))
-    else if (cursor.at('LATERAL', 'VIEW')) for (const source of readLateralViews(cursor)) steps.push({ source })
+    else if (cursor.at('LATERAL', 'VIEW')) for (const fromItem of readLateralViews(cursor)) steps.push({ fromItem })
     else if (acceptLateCondition(cursor, steps)) isNested = true
     else {
       if (isNested) steps = steps.map(nested)
-      const joined: Source = steps.length > 0 ? { kind: 'join', first, steps } : first
+      const joined: FromItem = steps.length > 0 ? { kind: 'join', first, steps } : first
       first = acceptReshaping(cursor, joined)
       if (first === joined) return joined
       steps = []
@@ -32,19 +32,19 @@ export function readFrom(cursor: Cursor): Source {
 /** BigQuery lets the conditions of several joins pile up after the last of them: `a JOIN b JOIN c ON x ON y`. */
 function acceptLateCondition(cursor: Cursor, steps: JoinStep[]): boolean {
   if (steps.length === 0 || (!cursor.at('ON') && !cursor.at('USING'))) return false
-  // A source with no columns carries the condition, which so counts against every source before it.
-  steps.push({ source: { kind: 'function', terms: [], lateral: false }, ...readCondition(cursor) })
+  // A FROM item with no columns carries the condition, which so counts against every FROM item before it.
+  steps.push({ fromItem: { kind: 'function', terms: [], lateral: false }, ...readCondition(cursor) })
   return true
 }
 
 /** Piled conditions stand for parentheses, `a JOIN (b JOIN c ON x) ON y`, so a join may not see all to its left. */
 function nested(step: JoinStep): JoinStep {
-  return { ...step, source: inParentheses(step.source), on: [{ kind: 'detached', body: step.on ?? [] }] }
+  return { ...step, fromItem: inParentheses(step.fromItem), on: [{ kind: 'detached', body: step.on ?? [] }] }
 }
 
-/** The analysis takes no name to the left of such a source to be surely in its scope. */
-function inParentheses(source: Source): Source {
-  return { kind: 'join', first: source, steps: [] }
+/** The analysis takes no name to the left of such a FROM item to be surely in its scope. */
+function inParentheses(fromItem: FromItem): FromItem {
+  return { kind: 'join', first: fromItem, steps: [] }
 }
 
 export function atJoin(cursor: Cursor): boolean {
@@ -58,8 +58,8 @@ export function readJoin(cursor: Cursor): JoinStep {
   const hides = cursor.acceptOneOf('SEMI', 'ANTI') ? 'right' : undefined
   cursor.accept('OUTER')
   cursor.expect('JOIN')
-  const source = readJoinOperand(cursor)
-  return { source: isApart ? inParentheses(source) : source, natural, hides, ...readCondition(cursor) }
+  const fromItem = readJoinOperand(cursor)
+  return { fromItem: isApart ? inParentheses(fromItem) : fromItem, natural, hides, ...readCondition(cursor) }
 }
 
 function readCondition(cursor: Cursor): Pick<JoinStep, 'on' | 'using'> {
@@ -79,21 +79,21 @@ function acceptNearestBy(cursor: Cursor): boolean {
   return true
 }
 
-function readJoinOperand(cursor: Cursor): Source {
+function readJoinOperand(cursor: Cursor): FromItem {
   const lateral = cursor.accept('LATERAL')
-  let source = cursor.at('(') ? readParenthesized(cursor) : cursor.grammar.readSource(cursor)
+  let fromItem = cursor.at('(') ? readParenthesized(cursor) : cursor.grammar.readFromItem(cursor)
   if (lateral) {
-    if (!('lateral' in source)) throw unsupported('LATERAL stands only before a subquery or a table function.')
-    source = { ...source, lateral }
+    if (!('lateral' in fromItem)) throw unsupported('LATERAL stands only before a subquery or a table function.')
+    fromItem = { ...fromItem, lateral }
   }
-  if (!cursor.grammar.pivotBindsToOperand) return source
-  source = acceptReshaping(cursor, source)
+  if (!cursor.grammar.pivotBindsToOperand) return fromItem
+  fromItem = acceptReshaping(cursor, fromItem)
   acceptSample(cursor)
-  return source
+  return fromItem
 }
 
-function readParenthesized(cursor: Cursor): Source {
-  const inner: Source = atQuery(cursor, 1)
+function readParenthesized(cursor: Cursor): FromItem {
+  const inner: FromItem = atQuery(cursor, 1)
     ? { kind: 'derived', query: cursor.inParentheses(readQuery), lateral: false }
     : { kind: 'join', first: cursor.inParentheses(readFrom), steps: [] }
   acceptSample(cursor)
@@ -106,8 +106,8 @@ export function readAlias(cursor: Cursor): Alias | undefined {
   return name === undefined ? undefined : { name, columns: cursor.at('(') ? cursor.names() : undefined }
 }
 
-export function readLateralViews(cursor: Cursor): FunctionSource[] {
-  const views: FunctionSource[] = []
+export function readLateralViews(cursor: Cursor): FromFunction[] {
+  const views: FromFunction[] = []
   while (cursor.accept('LATERAL', 'VIEW')) {
     const terms: Term[] = []
     cursor.accept('OUTER')

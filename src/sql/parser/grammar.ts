@@ -5,7 +5,7 @@
 import type { FunctionUse } from '../../core/facts.js'
 import type { Name } from '../../core/names.js'
 import type { SqlDialect } from '../dialect.js'
-import type { Alias, Source, Statement, Term, With } from '../tree.js'
+import type { Alias, FromItem, Statement, Term, With } from '../tree.js'
 import type { Cursor } from './cursor.js'
 
 /** Where the dialects that this parser reads differ. */
@@ -55,9 +55,9 @@ export interface Grammar {
   functionUse(name: Name): FunctionUse
   readStatement(cursor: Cursor): Statement
   /** An entry of FROM with its alias, unless it starts with a parenthesis. */
-  readSource(cursor: Cursor): Source
+  readFromItem(cursor: Cursor): FromItem
   /** The name of a table, as after TABLE. */
-  readTable(cursor: Cursor): Source
+  readTable(cursor: Cursor): FromItem
   readTableAlias(cursor: Cursor): Alias | undefined
   /** Reads an operand that only this dialect has, and says whether there was one. */
   readOperand(cursor: Cursor, terms: Term[]): boolean

@@ -1,4 +1,4 @@
-import { type Cte, everyColumnOf, type Query, type SortKey, type Source, type Term, type With } from '../tree.js'
+import { type Cte, everyColumnOf, type FromItem, type Query, type SortKey, type Term, type With } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { readDetached, readExpressions } from './expressions.js'
 import { readFrom } from './from.js'
@@ -45,10 +45,10 @@ export function readPrimary(cursor: Cursor, mayPipe = false): Query {
   if (cursor.grammar.hasValuesQuery && cursor.accept('VALUES')) return everyColumnOf(readValues(cursor), 'VALUES')
   const isTable = cursor.accept('TABLE')
   if (!isTable) cursor.expect('FROM')
-  const source: Source = isTable ? cursor.grammar.readTable(cursor) : readFrom(cursor)
-  if (mayPipe && cursor.at('|>')) return readPipe(cursor, source)
-  if (!isTable && cursor.at('SELECT')) return readFromFirstSelect(cursor, source)
-  return everyColumnOf(source, isTable ? 'TABLE' : 'FROM without SELECT')
+  const fromItem: FromItem = isTable ? cursor.grammar.readTable(cursor) : readFrom(cursor)
+  if (mayPipe && cursor.at('|>')) return readPipe(cursor, fromItem)
+  if (!isTable && cursor.at('SELECT')) return readFromFirstSelect(cursor, fromItem)
+  return everyColumnOf(fromItem, isTable ? 'TABLE' : 'FROM without SELECT')
 }
 
 function readSetOperations(cursor: Cursor, first: Query): Query {

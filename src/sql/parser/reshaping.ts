@@ -2,7 +2,7 @@
 
 import { words } from '../lexer/words.js'
 import { unsupported } from '../rejections.js'
-import { reshaped, type Source, type Term } from '../tree.js'
+import { type FromItem, reshaped, type Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { readDetached, readExpression, readNamedExpressions } from './expressions.js'
 import { atBoundary, readAliasName } from './lookahead.js'
@@ -17,7 +17,7 @@ const READERS = new Map([
 ])
 
 /** Gives `input` itself when no such operator follows it. */
-export function acceptReshaping(cursor: Cursor, input: Source): Source {
+export function acceptReshaping(cursor: Cursor, input: FromItem): FromItem {
   const construct = cursor.key()
   const terms = acceptReshapingTerms(cursor)
   if (!terms) return input

@@ -1,6 +1,6 @@
 import { foldAscii } from '../../core/names.js'
 import { unsupported } from '../rejections.js'
-import type { FunctionSource, Item, Select, Source, Star, Term } from '../tree.js'
+import type { FromFunction, FromItem, Item, Select, Star, Term } from '../tree.js'
 import type { Cursor } from './cursor.js'
 import { outOfCteReach, readDetached, readExpression, readExpressions } from './expressions.js'
 import { readFrom, readLateralViews } from './from.js'
@@ -19,7 +19,7 @@ export function readSelect(cursor: Cursor): Select {
   return readClauses(cursor, list, cursor.accept('FROM') ? readFrom(cursor) : undefined)
 }
 
-export function readFromFirstSelect(cursor: Cursor, from: Source): Select {
+export function readFromFirstSelect(cursor: Cursor, from: FromItem): Select {
   // In `FROM t SELECT limit + 1` Spark takes SELECT for the alias of t, and returns every column.
   if (atBoundary(cursor, 1)) {
     throw unsupported('After FROM, a select list that starts with a keyword is ambiguous.', 'Write SELECT before FROM.')
@@ -27,8 +27,8 @@ export function readFromFirstSelect(cursor: Cursor, from: Source): Select {
   return readClauses(cursor, readSelectList(cursor), from)
 }
 
-function readClauses(cursor: Cursor, { items, clauses, isDistinct }: SelectList, source?: Source): Select {
-  const from = [...(source ? [source] : []), ...readLateralViews(cursor)]
+function readClauses(cursor: Cursor, { items, clauses, isDistinct }: SelectList, fromItem?: FromItem): Select {
+  const from = [...(fromItem ? [fromItem] : []), ...readLateralViews(cursor)]
   const where: Term[] = []
   if (cursor.accept('WHERE')) readExpression(cursor, where)
   const isGrouped = cursor.accept('GROUP', 'BY')
@@ -141,7 +141,7 @@ export function readGroupingKey(cursor: Cursor, terms: Term[]): void {
 }
 
 /** What follows VALUES. */
-export function readValues(cursor: Cursor): FunctionSource {
+export function readValues(cursor: Cursor): FromFunction {
   const terms: Term[] = []
   readExpressions(cursor, terms)
   return { kind: 'function', terms, alias: cursor.grammar.readTableAlias(cursor), lateral: false }

@@ -10,7 +10,7 @@ import { readQuery } from './queries.js'
 export function analyze(statement: Statement, dialect: SqlDialect, namespace: Namespace): Facts {
   const { kind, query, listings = [], printsColumns } = statement
   const findings = new Findings(dialect, namespace)
-  if (query) readQuery({ findings, relations: [], sure: 'nothing' }, query)
+  if (query) readQuery({ findings, entries: [], sure: 'nothing' }, query)
   if (printsColumns) for (const { wideUses } of findings.tables) wideUses.push({ construct: printsColumns, except: [] })
   return {
     kind,

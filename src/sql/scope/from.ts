@@ -1,6 +1,6 @@
-// Turns a FROM clause into the relations that the rest of its query sees.
+// Turns a FROM clause into the entries that the rest of its query sees.
 import { foldWidely } from '../../core/names.js'
-import type { Alias, JoinSource, JoinStep, Source, TableSource } from '../tree.js'
+import type { Alias, FromItem, FromJoin, FromTable, JoinStep } from '../tree.js'
 import { readQuery, readTerms } from './queries.js'
 import { readName } from './references.js'
 import {
@@ -8,37 +8,37 @@ import {
   findCte,
   type KnownColumns,
   NO_COLUMNS,
-  type Relation,
   type Scope,
+  type ScopeEntry,
   surelyHasAlias,
   within,
 } from './scope.js'
 
-/** Where a source stands: `outer` is the scope around its query, and `left` adds the sources before it. */
+/** Where a FROM item stands: `outer` is the scope around its query, and `left` adds the FROM items before it. */
 interface Place {
   outer: Scope
   left: Scope
 }
 
-export function readFrom(outer: Scope, from: readonly Source[]): Relation[] {
-  const relations: Relation[] = []
-  const place = { outer, left: within(outer, relations, 'aliases') }
-  for (const source of from) relations.push(...readSource(place, source))
-  return relations
+export function readFrom(outer: Scope, from: readonly FromItem[]): ScopeEntry[] {
+  const entries: ScopeEntry[] = []
+  const place = { outer, left: within(outer, entries, 'aliases') }
+  for (const fromItem of from) entries.push(...readFromItem(place, fromItem))
+  return entries
 }
 
-function readSource(place: Place, source: Source): Relation[] {
+function readFromItem(place: Place, fromItem: FromItem): ScopeEntry[] {
   const { outer, left } = place
-  switch (source.kind) {
+  switch (fromItem.kind) {
     case 'table':
-      return [readTable(left, source)]
+      return [readTable(left, fromItem)]
     case 'derived':
-      return [derived(outer, readQuery(source.lateral ? left : outer, source.query).columns, source.alias)]
+      return [derived(outer, readQuery(fromItem.lateral ? left : outer, fromItem.query).columns, fromItem.alias)]
     case 'function':
-      readTerms(source.lateral ? left : unsure(left), source.terms)
-      return [derived(outer, NO_COLUMNS, source.alias)]
+      readTerms(fromItem.lateral ? left : unsure(left), fromItem.terms)
+      return [derived(outer, NO_COLUMNS, fromItem.alias)]
     case 'join':
-      return readJoin(place, source)
+      return readJoin(place, fromItem)
   }
 }
 
@@ -46,7 +46,7 @@ function unsure(scope: Scope): Scope {
   return within(scope, [], 'nothingBeyond')
 }
 
-export function derived(scope: Scope, columns: KnownColumns, alias: Alias = {}): Relation {
+export function derived(scope: Scope, columns: KnownColumns, alias: Alias = {}): ScopeEntry {
   return {
     alias: alias.name === undefined ? undefined : scope.findings.key(alias.name),
     possibleAliases: [],
@@ -54,7 +54,7 @@ export function derived(scope: Scope, columns: KnownColumns, alias: Alias = {}):
   }
 }
 
-function readTable(scope: Scope, { name, alias, terms, reading }: TableSource): Relation {
+function readTable(scope: Scope, { name, alias, terms, reading }: FromTable): ScopeEntry {
   const [first = ''] = name
   const isPath = name.length !== 1 || (scope.findings.rules.quotesHoldPaths && first.includes('.'))
   const cte = reading === undefined && !isPath ? findCte(scope, first) : undefined
@@ -63,15 +63,15 @@ function readTable(scope: Scope, { name, alias, terms, reading }: TableSource): 
   // What looks like a dataset may be a struct column that holds the array.
   else if (reading === 'tableOrArray') readName(scope, [first, '*'], false)
 
-  const relation =
+  const entry =
     cte || isArray
       ? derived(scope, cte ?? NO_COLUMNS, { name: alias?.name ?? name.at(-1), columns: alias?.columns })
       : baseTable(scope, { name, alias, reading })
-  if (terms?.length) readTerms(within(scope, [relation], 'nothingBeyond'), terms)
-  return relation
+  if (terms?.length) readTerms(within(scope, [entry], 'nothingBeyond'), terms)
+  return entry
 }
 
-function baseTable({ findings }: Scope, { name, alias, reading }: Omit<TableSource, 'kind'>): Relation {
+function baseTable({ findings }: Scope, { name, alias, reading }: Omit<FromTable, 'kind'>): ScopeEntry {
   const table = findings.addTable(reading === 'dynamic' ? { parts: name, kind: 'dynamic' } : findings.resolve(name))
   // A name with an @ is the other way to ask for a version.
   if (reading === 'version' || name.at(-1)?.includes('@')) table.isEarlierVersion = true
@@ -92,62 +92,62 @@ function implicitAliases(written: string, resolved: string): string[] {
   return /[./\\]/.test(written) ? [written, resolved, ...written.split(/[./\\]/)] : [written, resolved]
 }
 
-function readJoin(place: Place, { first, steps, alias }: JoinSource): Relation[] {
-  const relations = readOperand(place, first)
-  for (const step of steps) readJoinStep(place, relations, step)
-  return alias ? renamed(place.outer, relations, alias) : relations
+function readJoin(place: Place, { first, steps, alias }: FromJoin): ScopeEntry[] {
+  const entries = readOperand(place, first)
+  for (const step of steps) readJoinStep(place, entries, step)
+  return alias ? renamed(place.outer, entries, alias) : entries
 }
 
 /** BigQuery's joins in parentheses do not see what is to their left. */
-function readOperand({ outer, left }: Place, source: Source): Relation[] {
-  return readSource({ outer, left: source.kind === 'join' ? unsure(left) : left }, source)
+function readOperand({ outer, left }: Place, fromItem: FromItem): ScopeEntry[] {
+  return readFromItem({ outer, left: fromItem.kind === 'join' ? unsure(left) : left }, fromItem)
 }
 
-/** Adds the right side of a join to `relations`, which holds its left side. */
-export function readJoinStep({ outer, left }: Place, relations: Relation[], step: JoinStep): void {
-  const right = readOperand({ outer, left: within(left, relations, 'aliases') }, step.source)
-  const leftCount = relations.length
-  relations.push(...right)
-  outer.findings.spend(relations.length)
+/** Adds the right side of a join to `entries`, which holds its left side. */
+export function readJoinStep({ outer, left }: Place, entries: ScopeEntry[], step: JoinStep): void {
+  const right = readOperand({ outer, left: within(left, entries, 'aliases') }, step.fromItem)
+  const leftCount = entries.length
+  entries.push(...right)
+  outer.findings.spend(entries.length)
 
   // Whether ON sees past a comma depends on a setting in Spark.
-  if (step.on) readTerms(within(left, relations, 'aliases'), step.on)
+  if (step.on) readTerms(within(left, entries, 'aliases'), step.on)
   // BigQuery's comma binds as tightly as JOIN, so USING may reach back past it.
-  const joined = step.using && { ...within(left, [...left.relations, ...relations], 'nothing'), parent: undefined }
+  const joined = step.using && { ...within(left, [...left.entries, ...entries], 'nothing'), parent: undefined }
   if (joined) for (const column of step.using ?? []) readName(joined, [column], false)
-  if (step.natural) for (const { table } of relations) table?.wideUses.push({ construct: 'NATURAL JOIN', except: [] })
-  if (step.hides) hide(outer, step.hides === 'right' ? right : relations.slice(0, leftCount), relations)
+  if (step.natural) for (const { table } of entries) table?.wideUses.push({ construct: 'NATURAL JOIN', except: [] })
+  if (step.hides) hide(outer, step.hides === 'right' ? right : entries.slice(0, leftCount), entries)
 }
 
 /** Hides one side of a SEMI or ANTI join, and what the engine may drop with it for having the same name. */
-function hide({ findings }: Scope, side: readonly Relation[], joined: readonly Relation[]): void {
-  for (const relation of side) relation.isHidden = true
+function hide({ findings }: Scope, side: readonly ScopeEntry[], joined: readonly ScopeEntry[]): void {
+  for (const entry of side) entry.isHidden = true
   if (!findings.rules.semiJoinHidesByName) return
   findings.spend(side.length * joined.length)
-  for (const relation of joined) {
-    if (relation.isHidden || !side.some((hidden) => mayShareName(hidden, relation))) continue
-    relation.mayBeGone = true
-    relation.columns = NO_COLUMNS
+  for (const entry of joined) {
+    if (entry.isHidden || !side.some((hidden) => mayShareName(hidden, entry))) continue
+    entry.mayBeGone = true
+    entry.columns = NO_COLUMNS
   }
 }
 
-/** The engine makes up a name, such as `unnamed_subquery`, for a relation that has none. */
-function mayShareName(one: Relation, other: Relation): boolean {
+/** The engine makes up a name, such as `unnamed_subquery`, for an entry that has none. */
+function mayShareName(one: ScopeEntry, other: ScopeEntry): boolean {
   if (one.alias === undefined || other.alias === undefined) return true
   const names = [foldWidely(one.alias), ...one.possibleAliases]
   return [foldWidely(other.alias), ...other.possibleAliases].some((name) => names.includes(name))
 }
 
-/** Several relations under one new name. Whether the old names still work varies, so they stay possible. */
-export function renamed(scope: Scope, relations: readonly Relation[], { name, columns }: Alias): Relation[] {
-  scope.findings.spend(relations.length)
-  return relations.map((relation) => {
-    if (columns?.length) relation.table?.wideUses.push({ construct: 'a list of column aliases', except: [] })
+/** Several entries under one new name. Whether the old names still work varies, so they stay possible. */
+export function renamed(scope: Scope, entries: readonly ScopeEntry[], { name, columns }: Alias): ScopeEntry[] {
+  scope.findings.spend(entries.length)
+  return entries.map((entry) => {
+    if (columns?.length) entry.table?.wideUses.push({ construct: 'a list of column aliases', except: [] })
     return {
-      ...relation,
+      ...entry,
       alias: name === undefined ? undefined : scope.findings.key(name),
-      possibleAliases: name === undefined ? relation.possibleAliases : [...relation.possibleAliases, foldWidely(name)],
-      columns: columns?.length ? NO_COLUMNS : relation.columns,
+      possibleAliases: name === undefined ? entry.possibleAliases : [...entry.possibleAliases, foldWidely(name)],
+      columns: columns?.length ? NO_COLUMNS : entry.columns,
     }
   })
 }

@@ -2,63 +2,63 @@ import { foldWidely } from '../../core/names.js'
 import type { Pipe } from '../tree.js'
 import { derived, readFrom, readJoinStep, renamed } from './from.js'
 import { type Output, readItems, readQuery, readTerms } from './queries.js'
-import { NO_COLUMNS, type Relation, type Scope, within } from './scope.js'
+import { NO_COLUMNS, type Scope, type ScopeEntry, within } from './scope.js'
 
 export function readPipe(start: Scope, { input, steps }: Pipe): Output {
   let outer = start
-  const passed: Relation[] = []
+  const passed: ScopeEntry[] = []
   // Spark can reach back through a projection for a name that a later filter or sort lacks.
-  const keepInReach = (projected: readonly Relation[]): void => {
+  const keepInReach = (projected: readonly ScopeEntry[]): void => {
     const tables = projected.filter(({ table }) => table)
     if (tables.length > 0) outer = within(outer, tables, 'nothing')
     passed.push(...tables)
   }
-  let relations: Relation[]
+  let entries: ScopeEntry[]
   if (input.kind === 'query') {
     const first = readQuery(start, input.query)
-    if (start.findings.rules.pipeSeesInputTables) keepInReach(first.relations)
-    relations = [derived(start, first.columns)]
-  } else relations = readFrom(start, [input])
+    if (start.findings.rules.pipeSeesInputTables) keepInReach(first.entries)
+    entries = [derived(start, first.columns)]
+  } else entries = readFrom(start, [input])
   for (const step of steps) {
-    const scope = within(outer, relations, 'columns')
+    const scope = within(outer, entries, 'columns')
     switch (step.kind) {
       case 'keep':
         readTerms(scope, step.terms)
         break
       case 'drop':
-        relations = relations.map((relation) => without(scope, relation, step.columns))
+        entries = entries.map((entry) => without(scope, entry, step.columns))
         break
       case 'as':
-        relations = renamed(scope, relations, { name: step.alias }).map((one) => ({ ...one, hasAddedColumns: true }))
+        entries = renamed(scope, entries, { name: step.alias }).map((one) => ({ ...one, hasAddedColumns: true }))
         break
       case 'join':
-        readJoinStep({ outer, left: within(outer, [], 'nothing') }, relations, step)
+        readJoinStep({ outer, left: within(outer, [], 'nothing') }, entries, step)
         break
       case 'select': {
         const columns = readItems(scope, step.items)
-        if (step.clauses) readTerms(within(outer, relations, 'nothing'), step.clauses)
-        keepInReach(relations)
-        relations = [derived(scope, columns)]
+        if (step.clauses) readTerms(within(outer, entries, 'nothing'), step.clauses)
+        keepInReach(entries)
+        entries = [derived(scope, columns)]
       }
     }
   }
   const construct = 'a pipe that ends without SELECT or AGGREGATE'
-  const columns = readItems(within(outer, relations, 'columns'), [{ kind: 'star', construct }])
+  const columns = readItems(within(outer, entries, 'columns'), [{ kind: 'star', construct }])
   // Any step may have repeated a name.
   const sortable = start.findings.rules.sortsByTableIfAmbiguous ? NO_COLUMNS : columns
-  return { columns, sortable, relations: [...passed, ...relations] }
+  return { columns, sortable, entries: [...passed, ...entries] }
 }
 
-function without({ findings }: Scope, relation: Relation, columns: readonly string[]): Relation {
-  const dropped = [...(relation.dropped ?? []), ...columns]
-  findings.spend(dropped.length + relation.columns.size)
+function without({ findings }: Scope, entry: ScopeEntry, columns: readonly string[]): ScopeEntry {
+  const dropped = [...(entry.dropped ?? []), ...columns]
+  findings.spend(dropped.length + entry.columns.size)
   const gone = new Set(columns.map(foldWidely))
   // Dropping a column also drops a table alias of the same name.
-  const alias = gone.has(foldWidely(relation.alias ?? '')) ? undefined : relation.alias
+  const alias = gone.has(foldWidely(entry.alias ?? '')) ? undefined : entry.alias
   return {
-    ...relation,
+    ...entry,
     alias,
     dropped,
-    columns: new Set([...relation.columns].filter((key) => !gone.has(foldWidely(key)))),
+    columns: new Set([...entry.columns].filter((key) => !gone.has(foldWidely(key)))),
   }
 }

@@ -17,8 +17,8 @@ import {
   type KnownColumns,
   knownColumns,
   NO_COLUMNS,
-  type Relation,
   type Scope,
+  type ScopeEntry,
   withCtes,
   within,
 } from './scope.js'
@@ -28,7 +28,7 @@ export interface Output {
   /** The columns that an ORDER BY surely means when it names them. */
   sortable: KnownColumns
   /** What the query read from, which an ORDER BY after its closing parenthesis can still name. */
-  relations: readonly Relation[]
+  entries: readonly ScopeEntry[]
 }
 
 /** `underExists`: only the number of its rows matters. */
@@ -46,14 +46,14 @@ export function readQuery(scope: Scope, query: Query, underExists = false): Outp
 }
 
 function readSelect(outer: Scope, select: Select, underExists: boolean): Output {
-  const relations = readFrom(outer, select.from)
-  const scope = within(outer, relations, 'columns')
-  const itemScope = select.copiesItems ? within(outer, relations, 'columnsFirst') : scope
+  const entries = readFrom(outer, select.from)
+  const scope = within(outer, entries, 'columns')
+  const itemScope = select.copiesItems ? within(outer, entries, 'columnsFirst') : scope
   const columns = readItems(itemScope, underExists ? withoutIdleStar(select) : select.items)
   if (select.where) readTerms(scope, select.where)
   const sortable = sortsByTable(scope, select.items) ? NO_COLUMNS : withoutUnsurePaths(scope, select.items, columns)
-  readClauses(within(outer, relations, 'aliases'), sortable, select)
-  return { columns, sortable, relations }
+  readClauses(within(outer, entries, 'aliases'), sortable, select)
+  return { columns, sortable, entries }
 }
 
 /** A star or an item with no alias, such as `inline(…)`, may repeat a name. */
@@ -114,12 +114,12 @@ function readClauses(
 function readSetOperation(outer: Scope, operation: SetOperation, underExists: boolean): Output {
   const isOnlyParentheses = operation.branches.length === 1 && !operation.orderBy && !operation.clauses
   const outputs = operation.branches.map((branch) => readQuery(outer, branch, underExists && isOnlyParentheses))
-  const relations = outputs.flatMap((output) => output.relations)
-  outer.findings.spend(relations.length)
+  const entries = outputs.flatMap((output) => output.entries)
+  outer.findings.spend(entries.length)
   const { columns = NO_COLUMNS, sortable = NO_COLUMNS } = (operation.byName ? undefined : outputs[0]) ?? {}
   const sortsResult = outer.findings.rules.sortsUnionByResult && outputs.length > 1
-  readClauses(within(outer, relations, 'nothing'), sortsResult ? columns : sortable, operation)
-  return { columns, sortable, relations }
+  readClauses(within(outer, entries, 'nothing'), sortsResult ? columns : sortable, operation)
+  return { columns, sortable, entries }
 }
 
 function readCtes(outer: Scope, { ctes, sees }: With): Scope {

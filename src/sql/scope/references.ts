@@ -1,7 +1,7 @@
 // Charges a name or a star to every table that it might reach.
 import { foldWidely, type Name, sameName } from '../../core/names.js'
 import type { Star } from '../tree.js'
-import type { Relation, Scope } from './scope.js'
+import type { Scope, ScopeEntry } from './scope.js'
 
 /**
  * `canBeHidden`: a nearer column that surely has this name ends the search.
@@ -16,23 +16,23 @@ export function readName(start: Scope, name: Name, canBeHidden: boolean, mayBePa
   notePathColumn(start, name)
   for (let scope: Scope | undefined = start; scope; scope = scope.parent) {
     if (scope.sure === 'nothingBeyond') mayStop = false
-    if (scope.relations.length === 0) continue
-    findings.spend(scope.relations.length * name.length)
+    if (scope.entries.length === 0) continue
+    findings.spend(scope.entries.length * name.length)
     const isVisible =
       scope.sure === 'columns' || scope.sure === 'columnsFirst' || (scope.sure === 'aliases' && name.length > 1)
     const isSettled = mayStop && isVisible && surelyResolves(scope, name)
     const mayBeRow = isSettled ? rules.prefersAliasToColumn && name.length === 1 : !isOutputName(scope, name)
-    for (const relation of scope.relations) {
-      if (!relation.table) continue
+    for (const entry of scope.entries) {
+      if (!entry.table) continue
       folded ??= name.map(foldWidely)
-      chargeColumns(scope, relation, name, folded)
-      if (name.length > 1 && !isAliasFound && !isSettled) chargeQualified(scope, relation, name, folded)
-      if (mayBeRow && goesBy(relation, folded.at(-1)) && mayOwn(scope, relation.table.name.parts, folded.at(-2))) {
-        relation.table.wideUses.push({ construct: `the whole row ${name.join('.')}`, except: [] })
+      chargeColumns(scope, entry, name, folded)
+      if (name.length > 1 && !isAliasFound && !isSettled) chargeQualified(scope, entry, name, folded)
+      if (mayBeRow && goesBy(entry, folded.at(-1)) && mayOwn(scope, entry.table.name.parts, folded.at(-2))) {
+        entry.table.wideUses.push({ construct: `the whole row ${name.join('.')}`, except: [] })
       }
     }
     if (isSettled && scope.sure === 'columns') return
-    // The nearest `c` decides what `c.x` means. Of the scopes around an ON, some hold relations that it cannot see.
+    // The nearest `c` decides what `c.x` means. Of the scopes around an ON, some hold entries that it cannot see.
     const seesAliases = mayStop && isVisible && (scope === start || scope.sure === 'columns')
     isAliasFound ||= seesAliases && name.length === 2 && hasAlias(scope, name[0] as string)
   }
@@ -43,29 +43,29 @@ function isOutputName({ findings }: Scope, name: Name): boolean {
   return !findings.rules.hasRowValues && name.length === 1 && findings.outputNames.has(findings.key(name[0] ?? ''))
 }
 
-/** The first part may be a column, and so may any part that follows the relation's name. */
-function chargeColumns({ findings }: Scope, relation: Relation, name: Name, folded: Name): void {
+/** The first part may be a column, and so may any part that follows the entry's name. */
+function chargeColumns({ findings }: Scope, entry: ScopeEntry, name: Name, folded: Name): void {
   for (let index = 0; index < name.length; index++) {
-    if (index > 0 && !goesBy(relation, folded[index - 1])) continue
-    relation.table?.columns.add(name[index] as string)
+    if (index > 0 && !goesBy(entry, folded[index - 1])) continue
+    entry.table?.columns.add(name[index] as string)
     if (findings.rules.isSystemColumn(folded[index] as string)) {
-      relation.table?.systemColumns.push(findings.key(name[index] as string))
+      entry.table?.systemColumns.push(findings.key(name[index] as string))
     }
   }
 }
 
-/** Notes each part that follows the relation's name, as `address` does in `c.address.city`. */
-function chargeQualified({ findings, relations }: Scope, relation: Relation, name: Name, folded: Name): void {
-  const { table, alias, hasAddedColumns } = relation
+/** Notes each part that follows the entry's name, as `address` does in `c.address.city`. */
+function chargeQualified({ findings, entries }: Scope, entry: ScopeEntry, name: Name, folded: Name): void {
+  const { table, alias, hasAddedColumns } = entry
   if (!table || hasAddedColumns) return
   const fullName = table.name.parts.map(foldWidely)
   for (let at = 1; at < name.length; at++) {
-    if (!goesBy(relation, folded[at - 1]) || name[at] === '*') continue
+    if (!goesBy(entry, folded[at - 1]) || name[at] === '*') continue
     // In `shop.shop.id` the first part is the schema.
     if (at < name.length - 1 && sameName(folded.slice(at - 1, at + 1), fullName.slice(-2))) continue
     if (findings.rules.pseudoColumns.includes(folded[at] as string)) continue
     const isSharedAlias = name.length === 2 && alias === findings.key(name[0] as string)
-    const owners = isSharedAlias ? relations.filter((other) => other.alias === alias) : [relation]
+    const owners = isSharedAlias ? entries.filter((other) => other.alias === alias) : [entry]
     findings.spend(owners.length)
     const tables = owners.flatMap((owner) => (owner.table ? [owner.table.name.parts] : []))
     const structKey = findings.rules.dotsReachFields && at === 1 ? findings.key(name[0] as string) : undefined
@@ -78,25 +78,25 @@ function notePathColumn({ findings }: Scope, name: Name): void {
   for (const key of findings.rules.pathColumns(name)) findings.pathColumns.add(key)
 }
 
-function hasAlias({ relations, findings }: Scope, name: string): boolean {
-  return relations.some(({ alias, isHidden }) => alias === findings.key(name) && !isHidden)
+function hasAlias({ entries, findings }: Scope, name: string): boolean {
+  return entries.some(({ alias, isHidden }) => alias === findings.key(name) && !isHidden)
 }
 
-function goesBy(relation: Relation, folded: string | undefined): boolean {
-  return folded !== undefined && relation.possibleAliases.includes(folded)
+function goesBy(entry: ScopeEntry, folded: string | undefined): boolean {
+  return folded !== undefined && entry.possibleAliases.includes(folded)
 }
 
 /** `shop.city` is a row of that table, but `city.city` and `o.city` are columns. */
-function mayOwn({ relations, findings }: Scope, table: Name, qualifier: string | undefined): boolean {
+function mayOwn({ entries, findings }: Scope, table: Name, qualifier: string | undefined): boolean {
   if (qualifier === undefined || table.slice(0, -1).some((owner) => foldWidely(owner) === qualifier)) return true
   // With no engine to ask, a table's name may lack its catalog.
   if (table.length < 3 && findings.rules.defaultQualifiers.includes(qualifier)) return true
-  return !relations.some((relation) => goesBy(relation, qualifier))
+  return !entries.some((entry) => goesBy(entry, qualifier))
 }
 
-export function surelyResolves({ relations, findings }: Scope, [first = '', second, third]: Name): boolean {
+export function surelyResolves({ entries, findings }: Scope, [first = '', second, third]: Name): boolean {
   if (third !== undefined && !findings.rules.dotsReachFields) return false
-  return relations.some(
+  return entries.some(
     ({ alias, columns, isHidden }) =>
       columns.size > 0 &&
       !isHidden &&
@@ -109,8 +109,8 @@ export function surelyResolves({ relations, findings }: Scope, [first = '', seco
 /** For a construct that may stand for any name at all. */
 export function readAnyColumn(start: Scope, construct: string): void {
   for (let scope: Scope | undefined = start; scope; scope = scope.parent) {
-    scope.findings.spend(scope.relations.length)
-    for (const { table } of scope.relations) table?.wideUses.push({ construct, except: [] })
+    scope.findings.spend(scope.entries.length)
+    for (const { table } of scope.entries) table?.wideUses.push({ construct, except: [] })
   }
 }
 
@@ -119,42 +119,42 @@ export function readStar(start: Scope, star: Star): void {
   const folded = qualifier?.map(foldWidely) ?? []
   if (qualifier) notePathColumn(start, qualifier)
   for (let scope: Scope | undefined = start; scope; scope = scope.parent) {
-    scope.findings.spend(scope.relations.length * (1 + folded.length + (star.except?.length ?? 0)))
-    for (const relation of scope.relations) {
-      if (qualifier) chargeColumns(scope, relation, qualifier, folded)
-      if (!(qualifier ? goesBy(relation, folded.at(-1)) : !relation.isHidden)) continue
-      relation.table?.wideUses.push({ construct: star.construct, except: leftOut(scope, relation, star) })
+    scope.findings.spend(scope.entries.length * (1 + folded.length + (star.except?.length ?? 0)))
+    for (const entry of scope.entries) {
+      if (qualifier) chargeColumns(scope, entry, qualifier, folded)
+      if (!(qualifier ? goesBy(entry, folded.at(-1)) : !entry.isHidden)) continue
+      entry.table?.wideUses.push({ construct: star.construct, except: leftOut(scope, entry, star) })
     }
     if (endsAt(scope, star)) return
   }
 }
 
-function endsAt({ relations, sure, findings }: Scope, { qualifier }: Star): boolean {
-  if (!qualifier) return relations.length > 0 && (sure === 'columns' || !findings.rules.starReachesOuterQueries)
+function endsAt({ entries, sure, findings }: Scope, { qualifier }: Star): boolean {
+  if (!qualifier) return entries.length > 0 && (sure === 'columns' || !findings.rules.starReachesOuterQueries)
   const key = qualifier.length === 1 && sure === 'columns' && findings.key(qualifier[0] ?? '')
-  return relations.some((relation) => relation.alias === key && !relation.isHidden && surelyHasColumns(relation))
+  return entries.some((entry) => entry.alias === key && !entry.isHidden && surelyHasColumns(entry))
 }
 
 /** Spark lets a query drop all its columns, and then tries `t.*` on the outer queries. */
-function surelyHasColumns({ columns, table, dropped, mayBeGone }: Relation): boolean {
+function surelyHasColumns({ columns, table, dropped, mayBeGone }: ScopeEntry): boolean {
   return columns.size > 0 || (table !== undefined && !dropped && !mayBeGone)
 }
 
-function leftOut({ findings }: Scope, relation: Relation, { except = [], qualifier }: Star): string[] {
+function leftOut({ findings }: Scope, entry: ScopeEntry, { except = [], qualifier }: Star): string[] {
   const named = except.flatMap(([first = '', ...rest]) => {
     if (rest.length === 0) return [first]
-    return rest.length === 1 && findings.key(first) === relation.alias ? rest : []
+    return rest.length === 1 && findings.key(first) === entry.alias ? rest : []
   })
   // A pipe's DROP leaves the table's own alias whole.
-  return qualifier || !relation.dropped ? named : [...named, ...relation.dropped]
+  return qualifier || !entry.dropped ? named : [...named, ...entry.dropped]
 }
 
 /** The keys of the columns that a star in a select list surely yields. */
-export function starColumns({ relations, findings }: Scope, { qualifier, except = [], isPartial }: Star): string[] {
+export function starColumns({ entries, findings }: Scope, { qualifier, except = [], isPartial }: Star): string[] {
   if (isPartial || (qualifier && qualifier.length > 1)) return []
   const wanted = qualifier && findings.key(qualifier[0] ?? '')
   const excepted = new Set(except.flat().map(foldWidely))
-  return relations.flatMap(({ alias, columns, isHidden }) => {
+  return entries.flatMap(({ alias, columns, isHidden }) => {
     if (isHidden || (qualifier && alias !== wanted)) return []
     findings.spend(columns.size)
     return [...columns].filter((column) => excepted.size === 0 || !excepted.has(foldWidely(column)))

@@ -6,7 +6,7 @@ export type KnownColumns = ReadonlySet<string>
 export const NO_COLUMNS: KnownColumns = new Set()
 
 /** An entry of FROM, as the names in a query see it. */
-export interface Relation {
+export interface ScopeEntry {
   /** Absent for a CTE, subquery or function: what those read was recorded where they are defined. */
   table?: FoundTable
   /** The key of the name that it surely goes by. */
@@ -16,7 +16,7 @@ export interface Relation {
   columns: KnownColumns
   /** A bare star does not reach it: the filtering side of a SEMI or ANTI join. */
   isHidden?: boolean
-  /** The engine may have dropped it along with a hidden relation of the same name. */
+  /** The engine may have dropped it along with a hidden entry of the same name. */
   mayBeGone?: boolean
   /** A pipe has put its alias on columns that the steps before computed, too. */
   hasAddedColumns?: boolean
@@ -27,15 +27,15 @@ export interface Relation {
 /**
  * With no schema, a name may belong to any table in any enclosing scope. The search stops only where the name surely
  * resolves, and `sure` says how far this scope can be relied on for that:
- * - `columns`: its relations and their columns are visible.
+ * - `columns`: its entries and their columns are visible.
  * - `columnsFirst`: so they are, but the engine may try a name on the outer scopes as well.
- * - `aliases`: its relations are, but a clause such as HAVING or LIMIT may not see their columns.
- * - `nothing`: its relations may or may not be visible.
+ * - `aliases`: its entries are, but a clause such as HAVING or LIMIT may not see their columns.
+ * - `nothing`: its entries may or may not be visible.
  * - `nothingBeyond`: nor need those of the scopes around it be.
  */
 export interface Scope {
   findings: Findings
-  relations: readonly Relation[]
+  entries: readonly ScopeEntry[]
   sure: 'columns' | 'columnsFirst' | 'aliases' | 'nothing' | 'nothingBeyond'
   parent?: Scope
   ctes?: Ctes
@@ -46,13 +46,13 @@ interface Ctes {
   outer?: Ctes
 }
 
-export function within(parent: Scope, relations: readonly Relation[], sure: Scope['sure']): Scope {
-  return { findings: parent.findings, relations, sure, parent, ctes: parent.ctes }
+export function within(parent: Scope, entries: readonly ScopeEntry[], sure: Scope['sure']): Scope {
+  return { findings: parent.findings, entries, sure, parent, ctes: parent.ctes }
 }
 
 export function withCtes(scope: Scope, own: ReadonlyMap<string, KnownColumns>): Scope {
-  const { findings, relations, sure, parent } = scope
-  return { findings, relations, sure, parent, ctes: { own, outer: scope.ctes } }
+  const { findings, entries, sure, parent } = scope
+  return { findings, entries, sure, parent, ctes: { own, outer: scope.ctes } }
 }
 
 export function findCte(scope: Scope, name: string): KnownColumns | undefined {
@@ -67,9 +67,8 @@ export function findCte(scope: Scope, name: string): KnownColumns | undefined {
 export function surelyHasAlias(start: Scope, name: string): boolean {
   const key = start.findings.key(name)
   for (let scope: Scope | undefined = start; scope && scope.sure !== 'nothingBeyond'; scope = scope.parent) {
-    scope.findings.spend(scope.relations.length)
-    if (scope.sure !== 'nothing' && scope.relations.some(({ alias, isHidden }) => alias === key && !isHidden))
-      return true
+    scope.findings.spend(scope.entries.length)
+    if (scope.sure !== 'nothing' && scope.entries.some(({ alias, isHidden }) => alias === key && !isHidden)) return true
   }
   return false
 }

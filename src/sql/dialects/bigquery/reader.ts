@@ -10,7 +10,7 @@ import type { Statement } from '../../tree.js'
 import { functionUse, KEYWORD_ARGUMENTS } from './functions.js'
 import { BIGQUERY } from './index.js'
 import { readOperand } from './operands.js'
-import { readSource, readTable, unquote } from './tables.js'
+import { readFromItem, readTable, unquote } from './tables.js'
 
 export const GRAMMAR: Grammar = {
   dialect: BIGQUERY,
@@ -42,7 +42,7 @@ export const GRAMMAR: Grammar = {
   unquote,
   functionUse,
   readStatement,
-  readSource,
+  readFromItem,
   readTable,
   readTableAlias: readAlias,
   readOperand,

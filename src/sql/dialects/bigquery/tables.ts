@@ -3,7 +3,7 @@ import { readExpression, readExpressions } from '../../parser/expressions.js'
 import { readAlias, readTableFunction } from '../../parser/from.js'
 import { readAliasName } from '../../parser/lookahead.js'
 import { unsupported } from '../../rejections.js'
-import type { Source, TableSource, Term } from '../../tree.js'
+import type { FromItem, FromTable, Term } from '../../tree.js'
 
 const ESCAPE = /\\(?:x([\da-f]{2})|([0-3][0-7]{2})|(.))/gis
 
@@ -17,7 +17,7 @@ export function unquote(identifier: string): string {
   })
 }
 
-export function readSource(cursor: Cursor): Source {
+export function readFromItem(cursor: Cursor): FromItem {
   const terms: Term[] = []
   if (cursor.accept('UNNEST')) {
     cursor.inParentheses(() => readExpressions(cursor, terms))
@@ -38,13 +38,13 @@ export function readSource(cursor: Cursor): Source {
   return { ...table, alias, terms, reading: mayBeArray ? 'tableOrArray' : undefined }
 }
 
-function readElementAlias(cursor: Cursor): TableSource['alias'] {
+function readElementAlias(cursor: Cursor): FromTable['alias'] {
   const alias = readAlias(cursor)
   if (cursor.accept('WITH', 'OFFSET')) readAliasName(cursor)
   return alias
 }
 
-export function readTable(cursor: Cursor): TableSource {
+export function readTable(cursor: Cursor): FromTable {
   if (!cursor.isName() && !/^[-.]$/.test(cursor.key(1))) throw cursor.unexpected()
   const name: string[] = []
   let part = cursor.word()

@@ -6,7 +6,7 @@ import { functionUse, KEYWORD_ARGUMENTS } from './functions.js'
 import { DATABRICKS } from './index.js'
 import { readOperand, readPostfix } from './operands.js'
 import { readStatement } from './statements.js'
-import { readSource, readTable, readTableAlias } from './tables.js'
+import { readFromItem, readTable, readTableAlias } from './tables.js'
 
 export const GRAMMAR: Grammar = {
   dialect: DATABRICKS,
@@ -37,7 +37,7 @@ export const GRAMMAR: Grammar = {
   unquote: (identifier) => identifier.slice(1, -1).replaceAll('``', '`'),
   functionUse,
   readStatement,
-  readSource,
+  readFromItem,
   readTable,
   readTableAlias,
   readOperand,

@@ -3,7 +3,7 @@ import type { Cursor } from '../../parser/cursor.js'
 import { atQuery } from '../../parser/lookahead.js'
 import { readQuery } from '../../parser/queries.js'
 import { type RejectedSql, unsupported } from '../../rejections.js'
-import { everyColumnOf, type Statement, type TableSource } from '../../tree.js'
+import { everyColumnOf, type FromTable, type Statement } from '../../tree.js'
 import { readTable } from './tables.js'
 
 /** These print a logical plan, which lists all the columns of each table. */
@@ -55,7 +55,7 @@ function readShow(cursor: Cursor): Statement {
   return description({ ...table, name: [...cursor.path(), ...table.name] }, 'SHOW COLUMNS')
 }
 
-function description(table: TableSource, construct: string): Statement {
+function description(table: FromTable, construct: string): Statement {
   return { kind: 'description', query: everyColumnOf(table, construct) }
 }
 

@@ -5,12 +5,12 @@ import { acceptSample, readAlias, readTableFunction } from '../../parser/from.js
 import { atBoundary, JOIN_WORDS, setOperatorLength } from '../../parser/lookahead.js'
 import { readValues } from '../../parser/select.js'
 import { unsupported } from '../../rejections.js'
-import type { Alias, Source, TableSource, Term } from '../../tree.js'
+import type { Alias, FromItem, FromTable, Term } from '../../tree.js'
 
 const BARE_FUNCTIONS = /^(current_(date|time|timestamp|user)|session_user|user)$/i
 const CLAUSES_THAT_ALIAS = words('SELECT FROM WHERE HAVING QUALIFY LIMIT OFFSET TABLESAMPLE')
 
-export function readSource(cursor: Cursor): Source {
+export function readFromItem(cursor: Cursor): FromItem {
   if (cursor.at('VALUES') && startsRows(cursor)) return readInlineTable(cursor)
   if (cursor.at('STREAM') && (cursor.key(1) === '(' || cursor.isWord(1))) {
     throw unsupported('STREAM starts a streaming read.', 'Read the table without it, or quote a table named `stream`.')
@@ -37,7 +37,7 @@ function startsRows(cursor: Cursor): boolean {
   return !atWordList(cursor, 2)
 }
 
-function readInlineTable(cursor: Cursor): Source {
+function readInlineTable(cursor: Cursor): FromItem {
   cursor.take()
   const rows = readValues(cursor)
   // In `FROM VALUES (1), t` nothing but Spark's own choice tells one more row from a second table.
@@ -45,7 +45,7 @@ function readInlineTable(cursor: Cursor): Source {
   throw unsupported('A row of VALUES in FROM holds a name.', 'Give the rows an alias before you join them to a table.')
 }
 
-export function readTable(cursor: Cursor): TableSource {
+export function readTable(cursor: Cursor): FromTable {
   if (cursor.at('IDENTIFIER', '(')) {
     cursor.take()
     const terms: Term[] = []

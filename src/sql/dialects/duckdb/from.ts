@@ -1,5 +1,5 @@
 import { words } from '../../lexer/words.js'
-import { type Alias, type JoinStep, reshaped, type Source, type Term } from '../../tree.js'
+import { type Alias, type FromItem, type JoinStep, reshaped, type Term } from '../../tree.js'
 import { tableFunctionTerms, termsOf, unknownNode } from './expressions.js'
 import { toQuery } from './queries.js'
 import { toShow } from './show.js'
@@ -15,15 +15,15 @@ const HIDDEN_SIDES: Record<string, JoinStep['hides']> = {
   RIGHT_ANTI: 'left',
 }
 
-export function toSources(from: TableRef | undefined): Source[] {
-  return !from || from.type === 'EMPTY' ? [] : [toSource(from)]
+export function toFromItems(from: TableRef | undefined): FromItem[] {
+  return !from || from.type === 'EMPTY' ? [] : [toFromItem(from)]
 }
 
-// DuckDB needs no LATERAL: every source sees those to its left.
-function toSource(node: TableRef | undefined): Source {
+// DuckDB needs no LATERAL: every FROM item sees those to its left.
+function toFromItem(node: TableRef | undefined): FromItem {
   if (!node) throw unknownNode('an empty FROM')
   const alias: Alias = { name: node.alias, columns: node.column_name_alias }
-  const { type, subquery, source, ...rest } = node
+  const { type, subquery, fromItem, ...rest } = node
   switch (type) {
     case 'BASE_TABLE':
       return { kind: 'table', name: node.qualified_name?.path ?? [], alias, terms: termsOf(rest) }
@@ -36,7 +36,7 @@ function toSource(node: TableRef | undefined): Source {
     case 'EXPRESSION_LIST':
       return { kind: 'function', terms: termsOf(rest), alias, lateral: true }
     case 'PIVOT':
-      return toPivot(node, toSource(source), termsOf(rest), alias)
+      return toPivot(node, toFromItem(fromItem), termsOf(rest), alias)
     case 'SHOW_REF':
       return { kind: 'function', terms: toShow(node), alias, lateral: true }
     default:
@@ -44,7 +44,7 @@ function toSource(node: TableRef | undefined): Source {
   }
 }
 
-function toJoin(outermost: TableRef): Source {
+function toJoin(outermost: TableRef): FromItem {
   const steps: JoinStep[] = []
   let join: TableRef | undefined = outermost
   for (; join?.type === 'JOIN'; join = join.left) {
@@ -53,18 +53,18 @@ function toJoin(outermost: TableRef): Source {
     const { join_type: type = '' } = join
     if (!PLAIN_JOINS.has(type) && !HIDDEN_SIDES[type]) throw unknownNode(`a ${type} join`)
     steps.push({
-      source: toSource(right),
+      fromItem: toFromItem(right),
       on: termsOf(rest),
       using: join.using_columns,
       natural: join.ref_type === 'NATURAL',
       hides: HIDDEN_SIDES[type],
     })
   }
-  return { kind: 'join', first: toSource(join), steps: steps.reverse() }
+  return { kind: 'join', first: toFromItem(join), steps: steps.reverse() }
 }
 
 /** With a GROUP BY of its own, a PIVOT reads only the columns that it names. */
-function toPivot({ groups, unpivot_names }: TableRef, input: Source, terms: Term[], alias: Alias): Source {
+function toPivot({ groups, unpivot_names }: TableRef, input: FromItem, terms: Term[], alias: Alias): FromItem {
   if (unpivot_names) return reshaped(input, 'UNPIVOT', terms, alias)
   if (!groups) return reshaped(input, 'PIVOT without GROUP BY', terms, alias)
   const clauses = [...terms, ...groups.map((column): Term => ({ kind: 'column', name: [column] }))]

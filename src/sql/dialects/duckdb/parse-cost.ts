@@ -125,6 +125,6 @@ export function parseCostRejection(tokens: readonly Token[]): Rejection | undefi
     previous = key
   }
   while (span.outer) span = span.close()
-  // For a column with no list of values, PIVOT copies its source and every CTE.
+  // For a column with no list of values, PIVOT copies its FROM item and every CTE.
   return span.total() * (1 + span.pivotColumns) <= MOST_WORK ? undefined : TOO_MUCH_WORK
 }

@@ -3,7 +3,7 @@ import { words } from '../../lexer/words.js'
 import { notReadOnly } from '../../rejections.js'
 import type { Cte, Item, Query, Select, SortKey, Term } from '../../tree.js'
 import { termsOf, toStar, unknownNode } from './expressions.js'
-import { toSources } from './from.js'
+import { toFromItems } from './from.js'
 import type { Expression, QueryNode } from './syntax.js'
 
 const CONDITIONS = words(`
@@ -47,7 +47,7 @@ function toSelect(node: QueryNode): Select {
   const groups = node.group_expressions !== undefined || node.aggregate_handling === 'FORCE_AGGREGATES'
   return {
     kind: 'select',
-    from: toSources(from_table),
+    from: toFromItems(from_table),
     items,
     where: termsOf(where_clause),
     clauses: termsOf([

@@ -1,6 +1,6 @@
 import type { JoinExpr, Node, Alias as ParsedAlias, RangeVar, ResTarget, SelectStmt, WithClause } from 'libpg-query'
 import { notReadOnly } from '../../rejections.js'
-import type { Alias, Cte, Item, JoinStep, Query, SortKey, Source, TableSource, Term } from '../../tree.js'
+import type { Alias, Cte, FromItem, FromTable, Item, JoinStep, Query, SortKey, Term } from '../../tree.js'
 import { callOf } from './calls.js'
 import { collect, strings, termsOf, unknownNode, withoutUserCast } from './expressions.js'
 
@@ -60,7 +60,7 @@ function toBody(select: SelectStmt): Query {
   collect([distinctClause, groupClause, select.havingClause, select.windowClause, select.valuesLists], clauses)
   return {
     kind: 'select',
-    from: select.fromClause?.map(toSource) ?? [],
+    from: select.fromClause?.map(toFromItem) ?? [],
     items: select.targetList?.map(toItem) ?? [],
     where: termsOf(select.whereClause),
     clauses,
@@ -102,7 +102,7 @@ function toSortKey(node: Node): SortKey {
   return { terms: termsOf(withoutUserCast(key) ?? node), name: fields?.length === 1 ? strings(fields)[0] : undefined }
 }
 
-function toSource(node: Node | undefined): Source {
+function toFromItem(node: Node | undefined): FromItem {
   if (!node) throw unknownNode({})
   if ('RangeVar' in node) return toTable(node.RangeVar)
   if ('JoinExpr' in node) return toJoin(node.JoinExpr)
@@ -117,29 +117,29 @@ function toSource(node: Node | undefined): Source {
     const call = /^(pg_catalog\.)?(bernoulli|system)$/.test(name.join('.')) ? [] : [callOf(name, 'other')]
     return { ...toTable(relation.RangeVar), terms: [...call, ...termsOf([args, repeatable])] }
   }
-  const call = functionSource(node)
+  const call = fromFunction(node)
   return { kind: 'function', terms: termsOf(call), alias: toAlias(call.alias), lateral: true }
 }
 
-function functionSource(node: Node): { alias?: ParsedAlias } {
+function fromFunction(node: Node): { alias?: ParsedAlias } {
   if ('RangeFunction' in node) return node.RangeFunction
   if ('RangeTableFunc' in node) return node.RangeTableFunc
   if ('JsonTable' in node) return node.JsonTable
   throw unknownNode(node)
 }
 
-function toTable({ catalogname, schemaname, relname, alias }: RangeVar): TableSource {
+function toTable({ catalogname, schemaname, relname, alias }: RangeVar): FromTable {
   const name = [catalogname, schemaname, relname].filter((part) => part !== undefined)
   return { kind: 'table', name, alias: toAlias(alias) }
 }
 
-function toJoin(outermost: JoinExpr): Source {
+function toJoin(outermost: JoinExpr): FromItem {
   const steps: JoinStep[] = []
   for (let join = outermost; ; join = join.larg.JoinExpr) {
     const { rarg, quals, usingClause, isNatural } = join
-    steps.push({ source: toSource(rarg), on: termsOf(quals), using: strings(usingClause), natural: isNatural })
+    steps.push({ fromItem: toFromItem(rarg), on: termsOf(quals), using: strings(usingClause), natural: isNatural })
     if (!join.larg || !('JoinExpr' in join.larg) || join.larg.JoinExpr.alias) {
-      return { kind: 'join', first: toSource(join.larg), steps: steps.reverse(), alias: toAlias(outermost.alias) }
+      return { kind: 'join', first: toFromItem(join.larg), steps: steps.reverse(), alias: toAlias(outermost.alias) }
     }
   }
 }
