@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { setImmediate } from 'node:timers/promises'
-import { openLedger } from '../dist/budget/ledger.js'
+import { Ledger } from '../dist/budget/ledger.js'
 import { GENERATED_CONFIG, generatedLog } from '../test/support/generated-audit.mjs'
 import { COMMAND } from './support/contenders.mjs'
 import { median, round } from './support/figures.mjs'
@@ -37,7 +37,7 @@ async function call(ledger, budgets, index) {
 
 async function benchLedger() {
   const [oldPath, newPath] = ['old.db', 'new.db'].map((name) => join(folder, name))
-  const [old, fresh] = [oldPath, newPath].map((path) => openLedger({ type: 'sqlite', path }))
+  const [old, fresh] = [oldPath, newPath].map((path) => new Ledger({ type: 'sqlite', path }))
   const everyBudget = Object.values(BUDGETS).flat()
   // Three seconds pass with each call, so that windows end and are pruned.
   let clock = Date.now()

@@ -1,4 +1,5 @@
-import type { Budget, Cost, Demand, Ledger, Reservation, Spender } from '../core/budget.js'
+import { unlessAborted } from '../core/abort.js'
+import type { Budget, Cost, Demand, Reservation, Spender } from '../core/budget.js'
 import type { BudgetLeft, Failure } from '../core/result.js'
 import {
   type Account,
@@ -27,11 +28,7 @@ const PRUNE_BATCH = 500
 const NOTHING: Cost = { scanBytes: 0, timeMs: 0, queries: 0 }
 
 /** Connects on first use, and again after a failure. */
-export function openLedger(options: LedgerOptions): Ledger {
-  return new StoredLedger(options)
-}
-
-class StoredLedger implements Ledger {
+export class Ledger {
   private store: Promise<Store> | undefined
   private closed = false
   private pruneAt = 0
@@ -39,6 +36,7 @@ class StoredLedger implements Ledger {
 
   constructor(private readonly options: LedgerOptions) {}
 
+  /** Atomically from all `budgets`, or from none. A store that is down is an `unavailable` failure. */
   async reserve(
     budgets: readonly Budget[],
     spender: Spender,
@@ -47,20 +45,14 @@ class StoredLedger implements Ledger {
   ): Promise<Reservation | Failure> {
     if (!budgets.length) return { status: 'reserved', granted: { timeMs: demand.timeMs }, settle: async () => [] }
     const reserving = this.reserveWhenFree(budgets, spender, demand, signal)
-    return new Promise((resolve) => {
-      // A slow store must not keep a caller who has left, nor charge them when it answers.
-      const abandon = (): void => {
-        resolve(cancelled())
-        void reserving.then((late) => (late.status === 'reserved' ? late.settle(NOTHING) : []))
-      }
-      signal.addEventListener('abort', abandon)
-      void reserving.then((outcome) => {
-        signal.removeEventListener('abort', abandon)
-        resolve(outcome)
-      })
+    // A slow store must not keep a caller who has left, nor charge them when it answers.
+    return unlessAborted(reserving, signal).catch(() => {
+      void reserving.then((late) => (late.status === 'reserved' ? late.settle(NOTHING) : []))
+      return cancelled()
     })
   }
 
+  /** The refusal that `reserve` would give now, if any. Charges nothing. */
   async preview(budgets: readonly Budget[], spender: Spender, demand: Demand): Promise<Failure | undefined> {
     if (!budgets.length) return undefined
     try {

@@ -4,7 +4,7 @@ import { type AuditSink, sinkFor } from '../audit/sinks.js'
 import { assemble, type GuardParts, type State, stateIn } from '../config/assemble.js'
 import { ConfigFile, DEFAULT_STATE_DIR } from '../config/config-file.js'
 import { type EngineEntry, engineFrom } from '../config/engines.js'
-import { type Engine, type OpenOptions, openEngine } from '../core/engine.js'
+import { type Engine, type OpenOptions, openEngine, timeLimit } from '../core/engine.js'
 import { ConfigError, messageOf } from '../core/errors.js'
 import type { Guard } from '../guard/guard.js'
 import { Naming } from '../sql/naming.js'
@@ -78,7 +78,7 @@ export function dataEntry(flags: SourceFlags): EngineEntry {
 }
 
 async function everyTable(engine: Engine): Promise<string[]> {
-  const call = { id: 'start-up', signal: AbortSignal.timeout(LISTING_WAIT_MS), deadline: Date.now() + LISTING_WAIT_MS }
+  const call = { id: 'start-up', ...timeLimit(LISTING_WAIT_MS) }
   const naming = new Naming(engine.dialect, engine.namespace)
   return (await engine.listTables(undefined, call)).map(({ name }) => naming.quote(name))
 }

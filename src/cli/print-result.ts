@@ -3,7 +3,7 @@ import { printable } from '../audit/operator-log.js'
 import { AMOUNTS } from '../budget/counters.js'
 import { formatAmount } from '../budget/wording.js'
 import type { AllowedResult, BudgetLeft, OkResult, Result, Value } from '../core/result.js'
-import { counted, formatBytes } from '../core/units.js'
+import { counted, formatBytes, shortened } from '../core/units.js'
 import { EXIT, printJson, styled } from './terminal.js'
 
 const WIDEST_CELL = 120
@@ -25,7 +25,7 @@ export function formatResult(result: Result): string {
 
 /** Cells are made printable here. */
 export function formatTable(head: string[], rows: string[][], alignments: ('left' | 'right')[] = []): string {
-  const cell = (text: string): string => printable(text.length > WIDEST_CELL ? `${text.slice(0, WIDEST_CELL)}…` : text)
+  const cell = (text: string): string => printable(shortened(text, WIDEST_CELL))
   const table = new Table({
     head: head.map(cell),
     colAligns: alignments,

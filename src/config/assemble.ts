@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path'
 import { AuditLog } from '../audit/log.js'
 import { complain } from '../audit/operator-log.js'
 import type { AuditSink } from '../audit/sinks.js'
-import { openLedger } from '../budget/ledger.js'
+import { Ledger } from '../budget/ledger.js'
 import type { LedgerOptions } from '../budget/options.js'
 import type { Engine } from '../core/engine.js'
 import { refusalResult } from '../guard/answers/refusals.js'
@@ -55,7 +55,7 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
       naming,
       reader,
       policy,
-      ledger: openLedger(ledger),
+      ledger: new Ledger(ledger),
       audit: new AuditLog(audit),
     })
     const semantic = measures

@@ -100,7 +100,10 @@ function withEnvironmentOutsideEngines(config: unknown, locate: Locate): unknown
   return withEnvironment(config, locate, (path) => path.length === 3 && path[0] === 'sources' && path[2] === 'engine')
 }
 
-/** The guard of one source of a config file, with its audit log and ledger in the file's `stateDir`. */
+/**
+ * The guard of one source of a config file, with its audit log and ledger in the file's `stateDir`.
+ * @example const guard = await loadGuard('queryward.yaml', 'shop')
+ */
 export async function loadGuard(path: string, source?: string): Promise<Guard> {
   return assemble(await (await ConfigFile.read(path)).partsOf(source))
 }

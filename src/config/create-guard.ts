@@ -39,7 +39,10 @@ const guardOptions = strict({
   ledger: ledgerOptions.optional(),
 })
 
-/** Rejects with a `ConfigError` if the options are wrong, a file cannot be read, or a denied column does not exist. */
+/**
+ * Rejects with a `ConfigError` if the options are wrong, a file cannot be read, or a denied column does not exist.
+ * @example const guard = await createGuard({ engine: duckdb({ files: ['sales.csv'] }), policy: { tables: ['sales'] } })
+ */
 export async function createGuard(options: GuardOptions): Promise<Guard> {
   const { engine, name, stateDir, audit, ledger, ...rest } = validate(guardOptions, options, () => 'createGuard')
   const defaults: State = stateDir ? stateIn(stateDir) : { audit: process.stderr, ledger: { type: 'memory' } }

@@ -1,4 +1,4 @@
-import type { BudgetLeft, Failure } from './result.js'
+import type { BudgetLeft } from './result.js'
 
 export interface Cost {
   scanBytes: number
@@ -35,17 +35,4 @@ export interface Reservation {
   granted: { scanBytes?: number; timeMs: number }
   /** An amount that is absent is unknown, and keeps its reservation. Never rejects: a failure keeps it all. */
   settle(used: Partial<Cost>): Promise<BudgetLeft[]>
-}
-
-export interface Ledger {
-  /** Atomically from all `budgets`, or from none. A store that is down is an `unavailable` failure. */
-  reserve(
-    budgets: readonly Budget[],
-    spender: Spender,
-    demand: Demand,
-    signal: AbortSignal,
-  ): Promise<Reservation | Failure>
-  /** The refusal that `reserve` would give now, if any. Charges nothing. */
-  preview(budgets: readonly Budget[], spender: Spender, demand: Demand): Promise<Failure | undefined>
-  close(): Promise<void>
 }

@@ -91,6 +91,10 @@ export interface TableDefinition {
 /** Bounds work that no caller is waiting for. */
 export type TimeLimit = Pick<EngineCall, 'signal' | 'deadline'>
 
+export function timeLimit(milliseconds: number): TimeLimit {
+  return { signal: AbortSignal.timeout(milliseconds), deadline: Date.now() + milliseconds }
+}
+
 /** A catalog that costs no money to read and is the same for all users, so that the guard can follow it unasked. */
 export interface OpenCatalog {
   /** Set where `definitions` needs no round trip, so that every call can afford it. */

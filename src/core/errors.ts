@@ -1,7 +1,10 @@
 import type { Name } from './names.js'
 import type { ErrorCode } from './result.js'
 
-/** Bad configuration: the only thing that Queryward throws. */
+/**
+ * Bad configuration: the only thing that Queryward throws.
+ * @example await loadGuard(path).catch((error) => error instanceof ConfigError && console.error(error.message))
+ */
 export class ConfigError extends Error {
   override name = 'ConfigError'
 }

@@ -35,3 +35,7 @@ export function counted(count: number, singular: string, plural = `${singular}s`
 export function formatShare(share: number): string {
   return `${Math.floor(share * 100 + 1e-9)}%`
 }
+
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length)}…` : text
+}

@@ -1,5 +1,5 @@
 import type { AuditLog } from '../audit/log.js'
-import type { Ledger } from '../core/budget.js'
+import type { Ledger } from '../budget/ledger.js'
 import type { Engine } from '../core/engine.js'
 import type { Policy } from '../core/policy.js'
 import type { Naming } from '../sql/naming.js'

@@ -1,4 +1,5 @@
 import type { Rejection } from '../core/facts.js'
+import { shortened } from '../core/units.js'
 import { writeRejection } from './lexer/writes.js'
 
 /** Thrown by a parser or the analysis to give up on a statement. The reader reports it as the facts' `rejection`. */
@@ -30,6 +31,6 @@ const LONGEST_PARSER_MESSAGE = 200
 /** A parser quotes the text at fault, which may be all the rest of the statement. */
 export function syntaxError(engine: string, message: string): RejectedSql {
   const [line = ''] = message.split('\n', 1)
-  const cause = line.length > LONGEST_PARSER_MESSAGE ? `${line.slice(0, LONGEST_PARSER_MESSAGE)}…` : line
+  const cause = shortened(line, LONGEST_PARSER_MESSAGE)
   return unsupported(`${engine} cannot parse this: ${cause}`, `Correct the syntax, and send one ${engine} query.`)
 }

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
-import { openLedger } from '../../src/budget/ledger.js'
+import { Ledger } from '../../src/budget/ledger.js'
 import { budgetOptions } from '../../src/budget/options.js'
 import { COMMAND } from '../support/command.js'
 
@@ -34,7 +34,7 @@ export function setClock(time) {
 
 /** A ledger that takes budgets as a policy writes them, and is closed when the test ends. */
 export function testLedger(options) {
-  const ledger = openLedger(options)
+  const ledger = new Ledger(options)
   onTestFinished(() => ledger.close())
   const ask =
     (method) =>

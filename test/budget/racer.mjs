@@ -1,9 +1,9 @@
 // One of several processes that spend from one ledger. It starts on a word from its parent, and reports what it got.
 import { once } from 'node:events'
-import { openLedger } from '../../dist/budget/ledger.js'
+import { Ledger } from '../../dist/budget/ledger.js'
 
 const { options, budgets, calls, demand, used } = JSON.parse(process.argv[2])
-const ledger = openLedger(options)
+const ledger = new Ledger(options)
 const outcomes = []
 process.send('ready')
 await once(process, 'message')

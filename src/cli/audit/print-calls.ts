@@ -1,7 +1,7 @@
 import { pipeline } from 'node:stream/promises'
 import type { AuditLine } from '../../audit/line.js'
 import { printable } from '../../audit/operator-log.js'
-import { counted, formatBytes, formatDuration } from '../../core/units.js'
+import { counted, formatBytes, formatDuration, shortened } from '../../core/units.js'
 import { formatTime } from '../../reports/period.js'
 import { TopN } from '../../reports/top-n.js'
 import { styled } from '../terminal.js'
@@ -56,8 +56,7 @@ async function* asTable(batches: Batches): AsyncGenerator<string> {
 }
 
 function cellsOf(call: AuditLine): string[] {
-  const cut = (text: string | null, length = LONGEST_NAME): string =>
-    text ? printable(text.length > length ? `${text.slice(0, length)}…` : text) : '-'
+  const cut = (text: string | null, length = LONGEST_NAME): string => (text ? printable(shortened(text, length)) : '-')
   return [
     formatTime(call.time),
     cut(call.user),

@@ -1,5 +1,5 @@
-import { addAbortListener } from 'node:events'
 import type { GoogleAuth } from 'google-auth-library'
+import { unlessAborted } from '../../core/abort.js'
 import type { EngineCall } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import { interruption, TransientError } from '../shared/retry.js'
@@ -39,12 +39,7 @@ export class ServiceCredentials implements Credentials {
 
   /** The library takes no signal, so an interrupted call leaves it to finish alone. */
   authorize(call: EngineCall): Promise<Authorization> {
-    return new Promise((resolve, reject) => {
-      const listener = addAbortListener(call.signal, () => reject(interruption(call, NOT_RUN)))
-      this.#fetchToken()
-        .then(resolve, reject)
-        .finally(() => listener[Symbol.dispose]())
-    })
+    return unlessAborted(this.#fetchToken(), call.signal, () => interruption(call, NOT_RUN))
   }
 
   /** The token may have been revoked early, so the next attempt starts afresh. */

@@ -5,7 +5,7 @@ import type { Job, ParameterValue, QueryConfiguration, QueryParameter } from './
 
 export type Parameters = Pick<QueryConfiguration, 'parameterMode' | 'queryParameters'>
 
-/** Each holds the values of those before it. */
+/** Narrowest first, so that a list can take the widest type among its items. */
 const NUMBER_TYPES = ['INT64', 'BIGNUMERIC', 'FLOAT64']
 
 /**

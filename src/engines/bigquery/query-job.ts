@@ -1,4 +1,5 @@
 import type { EngineCall, Execution, ResultLimits } from '../../core/engine.js'
+import { timeLimit } from '../../core/engine.js'
 import { EngineError, type EngineErrorDetail, messageOf, NOT_RUN } from '../../core/errors.js'
 import { RowCollector } from '../../core/row-collector.js'
 import { pause, TransientError, withRetries } from '../shared/retry.js'
@@ -50,11 +51,7 @@ export class QueryJob {
 
   /** Best effort, with a time limit of its own: the job's timeout stops it in the end. */
   async cancel(): Promise<void> {
-    const call = {
-      ...this.call,
-      signal: AbortSignal.timeout(CANCEL_EFFORT_MS),
-      deadline: Date.now() + CANCEL_EFFORT_MS,
-    }
+    const call = { ...this.call, ...timeLimit(CANCEL_EFFORT_MS) }
     const { path, query } = this.#address('jobs')
     await withRetries(call, async () => {
       const reply = await this.api.sendOnce({ path: [...path, 'cancel'], query, body: {}, absentOn: [404] }, call)

@@ -29,7 +29,7 @@ WHERE table_schema <> 'information_schema'`
 /** Any other privilege, also one that Databricks adds later, counts as a way to write. */
 const HARMLESS = /^(SELECT|BROWSE|EXECUTE|USAGE|(USE|READ) .*)$/
 const ALLOWS_READING = /^(SELECT|ALL PRIVILEGES|OWNERSHIP)$/
-/** Its grants are not Unity Catalog's. */
+/** The legacy metastore keeps its grants outside Unity Catalog, so the query above cannot see them. */
 const LEGACY_CATALOG = 'hive_metastore'
 
 export async function privileges(

@@ -1,5 +1,5 @@
-import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { unlessAborted } from '../../core/abort.js'
 import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import { interruption, pause } from '../shared/retry.js'
@@ -33,7 +33,7 @@ export class StatementRun {
     if (this.limit.signal.aborted) throw interruption(this.limit, NOT_RUN)
     const submitted = this.api.submit(submission, this.limit, this.#stopLimit)
     try {
-      return await this.#poll(await unlessInterrupted(submitted, this.limit))
+      return await this.#poll(await unlessAborted(submitted, this.limit.signal, () => interruption(this.limit)))
     } catch (error) {
       if (!(error instanceof EngineError)) throw error
       const wasWaiting = error.code === 'timeout' && this.#latest?.status.state === 'PENDING'
@@ -82,12 +82,4 @@ export class StatementRun {
 
 function hasEnded({ status }: StatementReply): boolean {
   return ['SUCCEEDED', 'FAILED', 'CANCELED', 'CLOSED'].includes(status.state)
-}
-
-async function unlessInterrupted<T>(work: Promise<T>, limit: TimeLimit): Promise<T> {
-  const done = new AbortController()
-  const interrupted = once(limit.signal, 'abort', { signal: done.signal }).then(() => {
-    throw interruption(limit)
-  })
-  return Promise.race([work, interrupted]).finally(() => done.abort())
 }

@@ -4,7 +4,10 @@ import { type DuckdbOptions, duckdbOptions } from './options.js'
 
 export type { DuckdbOptions }
 
-/** Embedded DuckDB, read-only, over one database file or over CSV, TSV, Parquet and JSON files. */
+/**
+ * Embedded DuckDB, read-only, over one database file or over CSV, TSV, Parquet and JSON files.
+ * @example await createGuard({ engine: duckdb({ files: ['sales.csv'] }), policy: { tables: ['sales'] } })
+ */
 export function duckdb(options: DuckdbOptions): EngineSpec {
   const valid = validate(duckdbOptions, options, () => 'duckdb()')
   return defineEngine('duckdb', async (open) => (await import('./engine.js')).openDuckdb(valid, open))

@@ -1,6 +1,8 @@
+import { unlessAborted } from '../../core/abort.js'
 import type { TimeLimit } from '../../core/engine.js'
-import { EngineError } from '../../core/errors.js'
+import { EngineError, NOT_RUN } from '../../core/errors.js'
 import { Semaphore } from '../../core/semaphore.js'
+import { interruption } from '../shared/retry.js'
 import { Child, ChildEnded } from './child.js'
 import { versionOf } from './identity.js'
 import {
@@ -59,7 +61,7 @@ export class Supervisor {
           return isShared ? runOn(this.#current()) : this.#alone(runOn)
         })
       } catch (error) {
-        if (signal.aborted) throw stopped(call, hasRun)
+        if (signal.aborted) throw interruption(call, { outcome: hasRun ? 'stopped' : 'not_run' })
         if (error instanceof FailedBesideOthers) failures++
         else if (!(error instanceof ChildEnded)) throw error
       }
@@ -79,7 +81,7 @@ export class Supervisor {
       else if (worker.opened === opened) worker.opened = this.#reread(worker)
       return await whenOpen(this.#current(), call.signal)
     } catch (error) {
-      throw call.signal.aborted ? stopped(call, false) : error
+      throw call.signal.aborted ? interruption(call, NOT_RUN) : error
     }
   }
 
@@ -148,24 +150,10 @@ async function attempt<T>(worker: Worker, request: () => Promise<T>): Promise<T>
 }
 
 async function whenOpen({ opened }: Worker, signal: AbortSignal): Promise<Definitions> {
-  signal.throwIfAborted()
-  let giveUp = (): void => {}
-  const definitions = await new Promise<Definitions>((resolve, reject) => {
-    giveUp = () => reject(signal.reason)
-    signal.addEventListener('abort', giveUp)
-    // The cause is left out, since it names a local file.
-    opened.then(resolve, () => {
-      const message = 'The database could not be opened again: its file is locked, changed or gone.'
-      reject(new EngineError('unavailable', message, { outcome: 'not_run' }))
-    })
-  }).finally(() => signal.removeEventListener('abort', giveUp))
+  // The cause is left out, since it names a local file.
+  const message = 'The database could not be opened again: its file is locked, changed or gone.'
+  const opening = opened.catch(() => Promise.reject(new EngineError('unavailable', message, NOT_RUN)))
+  const definitions = await unlessAborted(opening, signal)
   signal.throwIfAborted()
   return definitions
-}
-
-function stopped({ signal, deadline }: TimeLimit, hasRun: boolean): EngineError {
-  const detail = { outcome: hasRun ? 'stopped' : 'not_run' } as const
-  return signal.reason?.name === 'TimeoutError' || Date.now() >= deadline
-    ? new EngineError('timeout', 'The query ran out of time and was stopped.', detail)
-    : new EngineError('cancelled', 'The query was cancelled.', detail)
 }

@@ -1,5 +1,6 @@
 import { EngineError, type EngineErrorCode, type EngineErrorDetail, messageOf, NOT_RUN } from '../../core/errors.js'
 import { foldAscii, type Name } from '../../core/names.js'
+import { shortened } from '../../core/units.js'
 import { POSTGRES } from '../../sql/dialects/postgres/index.js'
 import { tokenize } from '../../sql/lexer/tokenize.js'
 import { TransientError } from '../shared/retry.js'
@@ -11,9 +12,9 @@ const INSUFFICIENT_PRIVILEGE = '42501'
 const UNKNOWN_DATABASE = '3D000'
 const PROTOCOL_VIOLATION = '08P01'
 /** A conflict with a standby's replay, a deadlock, or a prepared statement that a function has dropped. */
-const PASSING_STATES = /^(40001|40P01|26000)$/
+const TRANSIENT_STATES = /^(40001|40P01|26000)$/
 /** A server that is down, starting, stopping or full. The driver gives no code when the server just hangs up. */
-const PASSING_AT_CONNECT = /^(ECONNREFUSED|ECONNRESET|EPIPE|ENOENT|EAI_AGAIN|57P0[123]|53300|08...|)$/
+const TRANSIENT_AT_CONNECT = /^(ECONNREFUSED|ECONNRESET|EPIPE|ENOENT|EAI_AGAIN|57P0[123]|53300|08...|)$/
 
 const SET_UP = {
   ...NOT_RUN,
@@ -36,8 +37,8 @@ export function connectFailure(error: unknown): EngineError {
     return new EngineError('access_denied', `PostgreSQL refused the login: ${reason}`, SET_UP)
   const message = `Cannot connect to PostgreSQL: ${reason}`
   if (code === UNKNOWN_DATABASE) return new EngineError('unavailable', message, SET_UP)
-  const isPassing = PASSING_AT_CONNECT.test(code) && !/timeout expired|SSL|SASL/.test(reason)
-  return isPassing ? new TransientError(message, NOT_RUN) : new EngineError('unavailable', message, NOT_RUN)
+  const isTransient = TRANSIENT_AT_CONNECT.test(code) && !/timeout expired|SSL|SASL/.test(reason)
+  return isTransient ? new TransientError(message, NOT_RUN) : new EngineError('unavailable', message, NOT_RUN)
 }
 
 /** The same words whether the role is missing or out of reach, so that they do not tell which roles exist. */
@@ -51,9 +52,9 @@ export function roleRefusal(): EngineError {
 /** `sql` is what the caller wrote: a name that it holds is no secret. */
 export function statementFailure(error: ServerError, sql: string): EngineError {
   const { sqlState, isInStatement } = error
-  const message = error.message.length > LONGEST_MESSAGE ? `${error.message.slice(0, LONGEST_MESSAGE)}…` : error.message
+  const message = shortened(error.message, LONGEST_MESSAGE)
   const detail: EngineErrorDetail = { outcome: isInStatement ? 'not_run' : 'stopped' }
-  if (PASSING_STATES.test(sqlState)) return new TransientError(message, detail)
+  if (TRANSIENT_STATES.test(sqlState)) return new TransientError(message, detail)
   if (sqlState === INSUFFICIENT_PRIVILEGE) return denial(message, sql, detail)
   if (sqlState === PROTOCOL_VIOLATION && /^bind message/.test(message)) return missingParameters(message)
 

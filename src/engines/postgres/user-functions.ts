@@ -1,4 +1,5 @@
 import type { EngineCall, UserFunctions } from '../../core/engine.js'
+import { timeLimit } from '../../core/engine.js'
 import { foldAscii } from '../../core/names.js'
 import type { Database } from './database.js'
 
@@ -27,7 +28,7 @@ interface Entry {
   isRefreshing?: boolean
 }
 
-/** Kept for a few seconds for each role. A busy caller never waits: the list is read again behind its back. */
+/** Kept for a few seconds for each role. A busy caller never waits: the list is refreshed in the background. */
 export class UserFunctionCache {
   readonly #byRole = new Map<string | undefined, Entry>()
 
@@ -41,9 +42,8 @@ export class UserFunctionCache {
     if (!entry || ageOf(entry) > EXPIRE_AFTER_MS) return this.#read(call)
     if (ageOf(entry) > REFRESH_AFTER_MS && !entry.isRefreshing) {
       entry.isRefreshing = true
-      const limit = { signal: AbortSignal.timeout(REFRESH_AFTER_MS), deadline: Date.now() + REFRESH_AFTER_MS }
       // After a failure the entry expires, and the call that then reads it is told why.
-      this.#read({ id: call.id, user: call.user, ...limit }).catch(() => {})
+      this.#read({ id: call.id, user: call.user, ...timeLimit(REFRESH_AFTER_MS) }).catch(() => {})
     }
     return entry.functions
   }

@@ -21,9 +21,9 @@ export interface JsonReply {
 }
 
 const MAX_REPLY_BYTES = 64 * 2 ** 20
-/** Anything shorter is no real token, and removing it would garble words. */
+/** A shorter text is no real token, and cutting it out of messages would garble ordinary words. */
 const SHORTEST_SECRET = 8
-const PASSING_STATUSES = new Set([408, 429, 500, 502, 503, 504])
+const TRANSIENT_STATUSES = new Set([408, 429, 500, 502, 503, 504])
 /** Errors of the name lookup, the connection and the TLS handshake, which all come before the first byte is sent. */
 const BEFORE_SENDING =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT|ERR_TLS_CERT_ALTNAME_INVALID|CERT_.*|.*SELF_SIGNED_CERT.*|UNABLE_TO_(GET|VERIFY)_.*)$/
@@ -37,7 +37,7 @@ export class ReplyTooLarge extends EngineError {
 }
 
 export function isTransientStatus(status: number): boolean {
-  return PASSING_STATUSES.has(status)
+  return TRANSIENT_STATUSES.has(status)
 }
 
 /**

@@ -4,6 +4,7 @@ import { tablesNamed } from '../../core/facts.js'
 import { foldWidely, type Name, wordsIn } from '../../core/names.js'
 import { type CallerPolicy, type DeniedColumn, denialsOn, deniesColumn } from '../../core/policy.js'
 import type { Failure } from '../../core/result.js'
+import { shortened } from '../../core/units.js'
 import type { Notes } from '../outcome.js'
 
 const LONGEST_MESSAGE = 2000
@@ -23,10 +24,7 @@ export class TextFilter {
 
   /** Every error and hint. They are also cut short, because an engine's message can quote a whole cell. */
   failure(result: Failure): Failure {
-    const clean = (text: string): string => {
-      const safe = redactText(text, this.secrets)
-      return safe.length > LONGEST_MESSAGE ? `${safe.slice(0, LONGEST_MESSAGE)}…` : safe
-    }
+    const clean = (text: string): string => shortened(redactText(text, this.secrets), LONGEST_MESSAGE)
     return { ...result, error: clean(result.error), hint: clean(result.hint) }
   }
 

@@ -2,6 +2,7 @@ import type { TableInfo, TableSummary } from '../../core/engine.js'
 import type { Name } from '../../core/names.js'
 import { denialsOn, deniesColumn } from '../../core/policy.js'
 import type { Column, Failure, OkResult, QueryResult, Value } from '../../core/result.js'
+import { shortened } from '../../core/units.js'
 import type { View } from '../../measures/model.js'
 import type { Naming } from '../../sql/naming.js'
 import type { TextFilter } from './filter.js'
@@ -65,7 +66,5 @@ function listing<Extra extends object>(
 
 /** Shortened, so that one long comment does not push the other rows past the response limit. */
 function shown(filter: TextFilter, table: Name, comment: string | undefined): string | null {
-  if (!comment) return null
-  const text = filter.comment(table, comment)
-  return text.length > LONGEST_COMMENT ? `${text.slice(0, LONGEST_COMMENT)}…` : text
+  return comment ? shortened(filter.comment(table, comment), LONGEST_COMMENT) : null
 }

@@ -29,8 +29,11 @@ const VIEW_CODES: Partial<Record<Reason['kind'], BlockedCode>> = {
 }
 
 const MEASURES_HINT = 'Use query_measures, which leaves those rows out. list_measures shows what it offers.'
+const DOCTOR_HINT = 'Tell the operator to run `queryward doctor` and correct the policy.'
 
-export interface Wording {
+type Words = Parameters<typeof failure>
+
+interface Wording {
   policy: CallerPolicy
   naming: Naming
   /** All the columns of a table, where they are known without asking and are the same for every caller. */
@@ -50,110 +53,79 @@ export function wordingFor({ naming, catalog, denialCheck, policy: all }: Source
 
 /** Puts a reason into words. They name nothing hidden but what the caller named, and not the rule that decided. */
 export function refusalResult(reason: Reason, wording: Wording): Failure {
+  return failure(...wordsFor(reason, wording))
+}
+
+function wordsFor(reason: Reason, wording: Wording): Words {
   const show = (name: Name): string => wording.naming.display(name)
+  const ofTable = (error: string, hint = tablesHint(wording)): Words => ['table_not_allowed', error, hint]
+  const ofColumn = (error: string, hint: string): Words => ['column_not_allowed', error, hint]
+  const ofFunction = (error: string): Words => ['function_not_allowed', error, functionsHint(wording)]
   switch (reason.kind) {
+    case 'worded':
+      return [reason.code, reason.error, reason.hint]
     case 'rejected':
-      return failure(
-        reason.rejection.code,
-        reason.rejection.error,
-        reason.rejection.hint ?? HINTS[reason.rejection.code],
-      )
+      return [reason.rejection.code, reason.rejection.error, reason.rejection.hint ?? HINTS[reason.rejection.code]]
     case 'table':
-      return failure(
-        'table_not_allowed',
-        tableError(reason.table, wording),
-        tablesHint(wording, show(reason.table.parts)),
-      )
+      return ofTable(tableError(reason.table, wording), tablesHint(wording, show(reason.table.parts)))
     case 'not a table':
-      return failure('table_not_allowed', 'That is not the name of a table.', tablesHint(wording))
+      return ofTable('That is not the name of a table.')
     case 'listing':
-      return failure('table_not_allowed', 'That listing could show tables that are not allowed.', tablesHint(wording))
+      return ofTable('That listing could show tables that are not allowed.')
     case 'function':
-      return failure(
-        'function_not_allowed',
-        `Function ${reason.name.join('.')} is not allowed.`,
-        functionsHint(wording),
-      )
+      return ofFunction(`Function ${reason.name.join('.')} is not allowed.`)
     case 'column': {
       const error = `Column ${reason.column} of ${show(reason.table)} is not allowed, in any clause.`
       const advice = `Leave it out. If you meant another table's ${reason.column}, put that table's alias before it.`
-      return failure('column_not_allowed', error, `${advice} ${columnsHint(reason.table, wording)}`)
+      return ofColumn(error, `${advice} ${columnsHint(reason.table, wording)}`)
     }
     case 'wide use': {
       const error = `Not every column of ${show(reason.table)} is allowed, and ${reason.construct} could reach one that is not.`
-      return failure(
-        'column_not_allowed',
-        error,
-        `Name each column that you need. ${columnsHint(reason.table, wording)}`,
-      )
+      return ofColumn(error, `Name each column that you need. ${columnsHint(reason.table, wording)}`)
     }
     case 'unknown column': {
-      const meant = likelyMeant(reason.column, allowedColumns(reason.table, wording) ?? []).map((one) =>
-        showColumn(one, wording),
-      )
-      const question = meant.length > 0 ? `Did you mean ${meant.join(', ')}? ` : ''
+      const meant = likelyMeant(reason.column, allowedColumns(reason.table, wording) ?? [])
+      const question = meant.length > 0 ? `Did you mean ${columnList(meant, wording)}? ` : ''
       const error = `${reason.column} is not one of the allowed columns of ${show(reason.table)}.`
-      return failure('column_not_allowed', error, question + columnsHint(reason.table, wording))
+      return ofColumn(error, question + columnsHint(reason.table, wording))
     }
     case 'partitioned plan': {
       const error = `A plan of ${show(reason.table)} could tell the values of a column that is not allowed.`
-      return failure('column_not_allowed', error, 'Run the query without EXPLAIN.')
+      return ofColumn(error, 'Run the query without EXPLAIN.')
     }
     case 'storage path': {
       const error = `${reason.column} could show where a table is stored, which is not allowed.`
-      return failure(
-        'column_not_allowed',
-        error,
-        `Leave it out, or name a field with no path, such as ${reason.column}.file_name.`,
-      )
+      return ofColumn(error, `Leave it out, or name a field with no path, such as ${reason.column}.file_name.`)
     }
     case 'unfit denial':
-      return failure(
-        'unavailable',
-        'A denial in the policy does not fit its table, so it may hide nothing.',
-        'Tell the operator to run `queryward doctor` and correct the policy.',
-      )
-    case 'values':
-      return failure(
-        'value_not_allowed',
-        `Some rows of ${show(reason.table)} are hidden from you, so SQL on it is not allowed.`,
-        MEASURES_HINT,
-      )
+      return ['unavailable', 'A denial in the policy does not fit its table, so it may hide nothing.', DOCTOR_HINT]
+    case 'values': {
+      const error = `Some rows of ${show(reason.table)} are hidden from you, so SQL on it is not allowed.`
+      return ['value_not_allowed', error, MEASURES_HINT]
+    }
     case 'view': {
       const error = `View ${show(reason.view)} could show something that is not allowed.`
-      return failure(VIEW_CODES[reason.cause] ?? 'table_not_allowed', error, `Query without it. ${tablesHint(wording)}`)
+      return [VIEW_CODES[reason.cause] ?? 'table_not_allowed', error, `Query without it. ${tablesHint(wording)}`]
     }
-    case 'template': {
+    case 'template':
       // The words for the cause would name a table or column that the caller did not.
-      const { code } = refusalResult(reason.cause, wording)
-      return failure(code, 'This tool reads something that is not allowed for you.', 'Tell the user.')
-    }
-    case 'worded':
-      return failure(reason.code, reason.error, reason.hint)
+      return [
+        wordsFor(reason.cause, wording)[0],
+        'This tool reads something that is not allowed for you.',
+        'Tell the user.',
+      ]
     case 'reported write':
-      return failure('not_read_only', `The engine takes this for ${reason.statement}, not a read.`, HINTS.not_read_only)
+      return ['not_read_only', `The engine takes this for ${reason.statement}, not a read.`, HINTS.not_read_only]
     case 'reported table':
-      return failure(
-        'table_not_allowed',
-        'The dry run shows a read of a table that is not allowed.',
-        tablesHint(wording),
-      )
+      return ofTable('The dry run shows a read of a table that is not allowed.')
     case 'reported routine':
-      return failure(
-        'function_not_allowed',
-        'The dry run shows a call of a function that is not allowed.',
-        functionsHint(wording),
-      )
+      return ofFunction('The dry run shows a call of a function that is not allowed.')
     case 'incomplete report':
-      return failure(
-        'table_not_allowed',
-        'The dry run may not list all that this query reads.',
-        'Read fewer tables in one query.',
-      )
+      return ofTable('The dry run may not list all that this query reads.', 'Read fewer tables in one query.')
     case 'scan': {
       const size = (bytes: number): string => `${formatBytes(bytes)} (${bytes} bytes)`
       const error = `This query would read ${size(reason.bytes)}, and the limit is ${size(reason.limit)}.`
-      return failure('too_expensive', error, HINTS.too_expensive)
+      return ['too_expensive', error, HINTS.too_expensive]
     }
   }
 }
@@ -184,7 +156,7 @@ function functionsHint({ policy }: Wording): string {
 function columnsHint(table: Name, wording: Wording): string {
   const allowed = allowedColumns(table, wording)
   if (!allowed) return `get_table_info lists the allowed columns of ${wording.naming.display(table)}.`
-  return `Allowed columns: ${allowed.map((column) => showColumn(column, wording)).join(', ')}.`
+  return `Allowed columns: ${columnList(allowed, wording)}.`
 }
 
 function allowedColumns(table: Name, { policy, columnsOf }: Wording): string[] | undefined {
@@ -192,6 +164,6 @@ function allowedColumns(table: Name, { policy, columnsOf }: Wording): string[] |
   return columnsOf?.(table)?.filter((column) => !deniesColumn(denials, column))
 }
 
-function showColumn(column: string, { naming }: Wording): string {
-  return naming.displayColumn(column)
+function columnList(columns: readonly string[], { naming }: Wording): string {
+  return columns.map((column) => naming.displayColumn(column)).join(', ')
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
 import type { Engine, EngineCall, TableDefinition, TimeLimit } from '../../core/engine.js'
+import { timeLimit } from '../../core/engine.js'
 import { isAccessDenied } from '../../core/errors.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 
@@ -105,7 +106,7 @@ export class CatalogCache {
   #refreshBehind(entry: Entry, { id, user, agent, token }: EngineCall): void {
     if (this.#refreshing.has(entry)) return
     this.#refreshing.add(entry)
-    const limit = { signal: AbortSignal.timeout(EXPIRE_AFTER_MS), deadline: Date.now() + EXPIRE_AFTER_MS }
+    const limit = timeLimit(EXPIRE_AFTER_MS)
     const reading = this.engine.openCatalog
       ? this.refresh([entry.name], limit)
       : this.#readIfGranted(entry.name, { id, user, agent, token, ...limit })

@@ -12,7 +12,7 @@ export interface Anchor {
 interface Sighting {
   /** The table's id, or else its columns. When that changes, another table may have taken the name. */
   shape: string
-  /** Empty where the name is known to be new, and absent where it has always had this shape. */
+  /** What stood under this name before. Empty for a name that is known to be new, and absent if nothing has changed. */
   earlierShape?: string
   firstSeenAt: number
   lastSeenAt: number

@@ -52,7 +52,7 @@ async function lookUp(call: Call, tables: readonly Name[], suspects: Nearest): P
       if (!deniesColumn(denials, name)) allowed.push(name)
     }
   }
-  // An alias before the column is a suspect too, and is the shorter.
+  // In `c.emial` the engine may blame the alias or the column. The longer word is tried first, as aliases are short.
   const [unknown] = suspects.columns
     .filter((column) => !existing.has(foldWidely(column)))
     .sort((left, right) => right.length - left.length)

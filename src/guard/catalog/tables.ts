@@ -10,10 +10,10 @@ import type { Outcome } from '../outcome.js'
 import { Examination } from './examine.js'
 import { columnMisfit } from './misfits.js'
 
-/** Where each summary costs a request. */
+/** On BigQuery each table's comment costs a request, so only this many are fetched. */
 const MOST_SUMMARIZED = 200
 
-/** With resolved names. */
+/** The tables that the caller could query now, with resolved names. */
 export async function allowedTables(call: Call): Promise<TableSummary[]> {
   const { engine, naming } = call.source
   const tables = new Map((await admittedTables(call)).map((table) => [nameKey(table.name), table]))

@@ -1,4 +1,5 @@
 import type { OpenCatalog, TimeLimit } from '../../core/engine.js'
+import { timeLimit } from '../../core/engine.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 import { covers, isPattern, namesTable, type Policy } from '../../core/policy.js'
 import { type CatalogCache, EXPIRE_AFTER_MS, REFRESH_AFTER_MS } from './cache.js'
@@ -74,7 +75,7 @@ export class CatalogWatch {
   }
 
   async #poll(): Promise<unknown> {
-    const limit = { signal: AbortSignal.timeout(EXPIRE_AFTER_MS), deadline: Date.now() + EXPIRE_AFTER_MS }
+    const limit = timeLimit(EXPIRE_AFTER_MS)
     if (!this.#isSurveyDone) await this.survey(limit)
     for (const [key, { usedAt }] of this.#used) if (performance.now() - usedAt > IDLE_AFTER_MS) this.#used.delete(key)
     const used = Array.from(this.#used.values(), ({ name }) => name)

@@ -109,6 +109,7 @@ describe('the dry run', () => {
     expect(await shop.dryRun(sql)).toEqual({
       tables: [named('main', 'wide')],
       estimate: { bytes: bytes * 300_000, accuracy: 'rough' },
+      engineMs: expect.any(Number),
     })
   })
 

@@ -23,7 +23,7 @@ export function toFromItems(from: TableRef | undefined): FromItem[] {
 function toFromItem(node: TableRef | undefined): FromItem {
   if (!node) throw unknownNode('an empty FROM')
   const alias: Alias = { name: node.alias, columns: node.column_name_alias }
-  const { type, subquery, fromItem, ...rest } = node
+  const { type, subquery, source, ...rest } = node
   switch (type) {
     case 'BASE_TABLE':
       return { kind: 'table', name: node.qualified_name?.path ?? [], alias, terms: termsOf(rest) }
@@ -36,7 +36,7 @@ function toFromItem(node: TableRef | undefined): FromItem {
     case 'EXPRESSION_LIST':
       return { kind: 'function', terms: termsOf(rest), alias, lateral: true }
     case 'PIVOT':
-      return toPivot(node, toFromItem(fromItem), termsOf(rest), alias)
+      return toPivot(node, toFromItem(source), termsOf(rest), alias)
     case 'SHOW_REF':
       return { kind: 'function', terms: toShow(node), alias, lateral: true }
     default:

@@ -36,7 +36,7 @@ export interface TableRef {
   join_type?: string
   ref_type?: string
   using_columns?: string[]
-  fromItem?: TableRef
+  source?: TableRef
   groups?: string[]
   unpivot_names?: string[]
   show_type?: string
