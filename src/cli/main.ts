@@ -15,21 +15,13 @@ import { addServe } from './commands/serve.js'
 import { addTables } from './commands/tables.js'
 import { EXIT } from './terminal.js'
 
-const program = new Command('queryward')
-  .description('The guard between an LLM agent and a SQL warehouse.')
-  .version(VERSION)
-  .exitOverride()
-  .showSuggestionAfterError()
-  .addHelpText(
-    'after',
-    `
+const EPILOGUE = `
 Example:
   queryward query "SELECT brand, sum(spend) FROM sales GROUP BY 1" --data sales.csv
 
-Exit status: 0 ok or allowed, 1 blocked, 2 bad usage or config, 3 an engine error.`,
-  )
+Exit status: 0 ok or allowed, 1 blocked, 2 bad usage or config, 3 an engine error.`
 
-for (const add of [
+const COMMANDS = [
   addDemo,
   addInit,
   addQuery,
@@ -41,10 +33,12 @@ for (const add of [
   addAudit,
   addBudget,
   addDoctor,
-])
-  add(program)
+]
 
 export async function main(args: string[]): Promise<void> {
+  const program = new Command('queryward').description('The guard between an LLM agent and a SQL warehouse.')
+  program.version(VERSION).exitOverride().showSuggestionAfterError().addHelpText('after', EPILOGUE)
+  for (const add of COMMANDS) add(program)
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     // A reader such as `head` may leave before the output ends.
     if (error.code === 'EPIPE') return

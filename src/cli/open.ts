@@ -94,5 +94,6 @@ export async function using(guard: Guard, work: (guard: Guard) => Promise<void>)
     await work(guard)
   } finally {
     await guard.close()
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
   }
 }

@@ -74,6 +74,23 @@ describe.each(Object.entries(LOOPS))('%s', (_framework, loop) => {
     expect(await as(['data'])).toMatchObject({ results: [{ status: 'ok' }] })
   })
 
+  test('takes only and names, and hints use the new names', async () => {
+    const { guard, lines } = await guardOn(database, POLICY)
+    const options = { only: ['execute_sql', 'get_table_info'], names: { get_table_info: 'columns' }, prefix: 'shop_' }
+    const { names, results } = await loop(guard, options, [['shop_execute_sql', { sql: 'SELECT nope' }]], { user: 'a' })
+    expect(names).toEqual(['shop_execute_sql', 'columns'])
+    expect(results[0].hint).toContain('columns shows')
+    expect(lines).toMatchObject([{ tool: 'shop_execute_sql' }])
+  })
+
+  test('answers and audits a call whose caller function never answers', async () => {
+    const { guard, lines } = await guardOn(database, { ...POLICY, limits: { timeout: '50ms' } })
+    const caller = () => new Promise(() => {})
+    const { results } = await loop(guard, { caller }, [['execute_sql', { sql: 'SELECT 1' }]], { user: 'ann' })
+    expect(results).toMatchObject([{ code: 'timeout', error: expect.stringContaining('who is calling') }])
+    expect(lines).toMatchObject([{ code: 'timeout', user: null }])
+  })
+
   test('hints use the prefixed names', async () => {
     const { guard } = await guardOn(database, POLICY)
     const { results } = await loop(guard, { prefix: 'shop_' }, [['shop_execute_sql', { sql: 'SELECT nope' }]], {
@@ -99,6 +116,8 @@ describe('options and context', () => {
     [{ callers: () => ({}) }, 'did you mean "caller"'],
     [{ caller: { user: 'ann' } }, 'expected a function'],
     [{ prefix: 'my shop ' }, 'A-Z'],
+    [{ only: ['run_sql'] }, 'execute_sql'],
+    [{ names: { list_tables: 'execute_sql' } }, 'used twice'],
   ])('%j is a ConfigError', async (options, message) => {
     const { guard } = await guardOn(database, POLICY)
     for (const adapter of [aiSdkTools, langchainTools, openaiAgentsTools])

@@ -1,11 +1,10 @@
-import { fork, spawnSync } from 'node:child_process'
+import { fork } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
 import { Ledger } from '../../src/budget/ledger.js'
 import { budgetOptions } from '../../src/budget/options.js'
-import { COMMAND } from '../support/command.js'
 
 export const ana = { source: 'shop', user: 'ana', session: 's1' }
 
@@ -13,10 +12,6 @@ export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'queryward-budget-'))
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
   return folder
-}
-
-export function queryward(cwd, args, input?) {
-  return spawnSync(process.execPath, [COMMAND, ...args], { cwd, input, encoding: 'utf8' })
 }
 
 /** Runs a script of this folder in a process of its own. */

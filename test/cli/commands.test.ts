@@ -1,11 +1,11 @@
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { looksPersonal } from '../../src/cli/init/personal-columns.js'
-import { COMMAND, parseLines, queryward } from '../support/command.js'
+import { COMMAND, parseLines, queryward, spawnQueryward } from '../support/command.js'
 import { SLOW_SQL, scratch, shopDatabase } from '../support/shop.js'
 
 const folder = scratch()
@@ -18,9 +18,9 @@ const auditOf = (cwd) => parseLines(readFileSync(join(cwd, '.queryward/audit.jso
 describe('query', () => {
   test('prints a table, refuses a DROP, and logs both for the system user', () => {
     const cwd = folder(SALES)
-    const good = queryward(cwd, ['query', 'SELECT brand, sum(spend) FROM sales GROUP BY 1', ...DATA])
+    const good = spawnQueryward(cwd, ['query', 'SELECT brand, sum(spend) FROM sales GROUP BY 1', ...DATA])
     expect(good).toMatchObject({ status: 0, stderr: '', stdout: expect.stringMatching(/Acme\s+│\s+12 │/) })
-    const drop = queryward(cwd, ['query', 'DROP TABLE sales', ...DATA])
+    const drop = spawnQueryward(cwd, ['query', 'DROP TABLE sales', ...DATA])
     expect(drop).toMatchObject({ status: 1, stdout: expect.stringMatching(/not_read_only.*DROP.*\nhint: /) })
     expect(auditOf(cwd)).toMatchObject([
       { status: 'ok', user: userInfo().username, tables: ['sales'] },
@@ -28,17 +28,17 @@ describe('query', () => {
     ])
   })
 
-  test('takes parameters, standard input, and SQL that starts with a comment', () => {
+  test('takes parameters, standard input, and SQL that starts with a comment', async () => {
     const cwd = folder(SALES)
-    const rows = (args, input) =>
-      JSON.parse(queryward(cwd, ['query', ...args, ...DATA, '--json'], { input }).stdout).rows
+    const rows = async (args, input) =>
+      JSON.parse((await queryward(cwd, ['query', ...args, ...DATA, '--json'], { input })).stdout).rows
     const params = ['a=5', 'b=x=y', 'c="07"', 'd=9007199254740993'].flatMap((pair) => ['--param', pair])
-    expect(rows(['SELECT $a, $b, $c, $d', ...params])).toEqual([[5, 'x=y', '07', '9007199254740993']])
-    expect(rows(['-'], '\uFEFFSELECT 1\r\n')).toEqual([[1]])
-    expect(rows(['-- a = b\nSELECT 2'])).toEqual([[2]])
+    expect(await rows(['SELECT $a, $b, $c, $d', ...params])).toEqual([[5, 'x=y', '07', '9007199254740993']])
+    expect(await rows(['-'], '\uFEFFSELECT 1\r\n')).toEqual([[1]])
+    expect(await rows(['-- a = b\nSELECT 2'])).toEqual([[2]])
   })
 
-  test('answers each line of --jsonl in order, whatever it holds', () => {
+  test('answers each line of --jsonl in order, whatever it holds', async () => {
     const lines = [
       '\uFEFF{"sql":"SELECT \'a\u2028b\'"}\r',
       '',
@@ -46,7 +46,9 @@ describe('query', () => {
       '{"sql":"DROP TABLE x"}',
       '{"sql":"SELECT $n","params":{"n":3}}',
     ]
-    const { status, stdout } = queryward(folder(SALES), ['query', '--jsonl', ...DATA], { input: lines.join('\n') })
+    const { status, stdout } = await queryward(folder(SALES), ['query', '--jsonl', ...DATA], {
+      input: lines.join('\n'),
+    })
     expect(status).toBe(0)
     expect(parseLines(stdout).map(({ rows, code }) => code ?? rows)).toEqual([
       [['a\u2028b']],
@@ -56,10 +58,10 @@ describe('query', () => {
     ])
   })
 
-  test('keeps every digit of a parameter, and names a line that it cannot read', () => {
+  test('keeps every digit of a parameter, and names a line that it cannot read', async () => {
     const lines = ['{"sql":"SELECT $b","params":{"b":9007199254740993}}', `{"sql":"SELECT 'K\xf6ln'"}`]
     const input = Buffer.from(lines.join('\n'), 'latin1')
-    const { stdout, stderr } = queryward(folder(SALES), ['query', '--jsonl', ...DATA], { input })
+    const { stdout, stderr } = await queryward(folder(SALES), ['query', '--jsonl', ...DATA], { input })
     expect(parseLines(stdout).map(({ rows, code }) => code ?? rows)).toEqual([
       [['9007199254740993']],
       'unsupported_sql',
@@ -67,9 +69,9 @@ describe('query', () => {
     expect(stderr).toMatch(/^queryward: line 2 is not .* UTF-8\n$/)
   })
 
-  test('refuses SQL that is not UTF-8, whose literals would match nothing', () => {
+  test('refuses SQL that is not UTF-8, whose literals would match nothing', async () => {
     const input = Buffer.from("SELECT 'K\xf6ln'", 'latin1')
-    const run = queryward(folder(), ['check', '-', '--dialect', 'postgres'], { input })
+    const run = await queryward(folder(), ['check', '-', '--dialect', 'postgres'], { input })
     expect(run).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('UTF-8') })
   })
 
@@ -82,7 +84,7 @@ describe('query', () => {
     expect(auditOf(cwd).length).toBeLessThan(5)
   })
 
-  test.runIf(existsSync('/dev/full'))('fails in one line when the output cannot be written', () => {
+  test.runIf(process.platform === 'linux')('fails in one line when the output cannot be written', () => {
     const cwd = folder(SALES)
     for (const args of [['query', 'SELECT 1', ...DATA], ['audit']]) {
       const stdio = ['ignore', openSync('/dev/full', 'w'), 'pipe']
@@ -91,10 +93,10 @@ describe('query', () => {
     }
   })
 
-  test("keeps data's control characters away from the terminal", () => {
+  test("keeps data's control characters away from the terminal", async () => {
     const cwd = folder(SALES)
     for (const flags of [[], ['--json']]) {
-      const { stdout } = queryward(cwd, [
+      const { stdout } = await queryward(cwd, [
         'query',
         'SELECT chr(27) || chr(155) || chr(8238) AS "\x1b[2J"',
         ...DATA,
@@ -115,15 +117,16 @@ describe('query', () => {
     expect(auditOf(cwd).map(({ status, code }) => code ?? status)).toEqual(['ok', 'cancelled'])
   })
 
-  test('names the flag when a budget needs a session', () => {
+  test('names the flag when a budget needs a session', async () => {
     const config =
       'sources: { s: { engine: { type: duckdb, files: [sales.csv] }, policy: { budgets: [{ per: session, queries: 1 }] } } }'
     const cwd = folder({ ...SALES, 'queryward.yaml': config })
-    expect(queryward(cwd, ['query', 'SELECT 1'])).toMatchObject({
+    expect(await queryward(cwd, ['query', 'SELECT 1'])).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('--session'),
     })
-    expect([1, 2].map(() => queryward(cwd, ['query', 'SELECT 1', '--session', 'a']).status)).toEqual([0, 1])
+    for (const status of [0, 1])
+      expect(await queryward(cwd, ['query', 'SELECT 1', '--session', 'a'])).toMatchObject({ status })
   })
 })
 
@@ -140,15 +143,15 @@ test.each([
   [['check', 'SELECT 1', '--allow', 'x', ...DATA], 2, 'go with --dialect'],
   [['check', 'SELECT 1', '--dialect', 'mysql'], 2, 'postgres'],
   [['check', 'SELECT 1', '--dialect', 'duckdb', '--deny-column', 'email'], 2, 'shop.customers.email'],
-])('%j exits with %i', (args, status, words) => {
-  const run = queryward(folder(SALES), args)
+])('%j exits with %i', async (args, status, words) => {
+  const run = await queryward(folder(SALES), args)
   expect(run).toMatchObject({ status, stderr: expect.stringContaining(words) })
   expect(run.stderr).not.toMatch(/^\s+at /m)
 })
 
-test('check with a dialect leaves no state, and with data gives an estimate', () => {
+test('check with a dialect leaves no state, and with data gives an estimate', async () => {
   const cwd = folder(SALES)
-  const offline = queryward(cwd, [
+  const offline = await queryward(cwd, [
     'check',
     'SELECT a FROM shop.orders',
     '--dialect',
@@ -163,51 +166,51 @@ test('check with a dialect leaves no state, and with data gives an estimate', ()
     estimate: { bytes: null, accuracy: 'unknown' },
   })
   expect(readdirSync(cwd)).toEqual(['sales.csv'])
-  expect(queryward(cwd, ['check', 'SELECT spend FROM sales', ...DATA]).stdout).toMatch(
+  expect((await queryward(cwd, ['check', 'SELECT spend FROM sales', ...DATA])).stdout).toMatch(
     /allowed\ntables: sales\nwould read: \d+ B \(/,
   )
 })
 
-test('tables lists tables and columns', () => {
+test('tables lists tables and columns', async () => {
   const cwd = folder(SALES)
-  const firstCells = (args) =>
-    JSON.parse(queryward(cwd, ['tables', ...args, ...DATA, '--json']).stdout).rows.map(([cell]) => cell)
-  expect(firstCells([])).toEqual(['sales'])
-  expect(firstCells(['sales'])).toEqual(['brand', 'spend', 'contactEmail'])
+  const firstCells = async (args) =>
+    JSON.parse((await queryward(cwd, ['tables', ...args, ...DATA, '--json'])).stdout).rows.map(([cell]) => cell)
+  expect(await firstCells([])).toEqual(['sales'])
+  expect(await firstCells(['sales'])).toEqual(['brand', 'spend', 'contactEmail'])
 })
 
 describe('init', () => {
-  test('writes a config that works from its own folder, with suggestions that work when uncommented', () => {
+  test('writes a config that works from its own folder, with suggestions that work when uncommented', async () => {
     const cwd = folder(SALES)
     mkdirSync(join(cwd, 'conf'))
     const config = ['--config', 'conf/q.yaml']
-    const ask = () => queryward(cwd, ['query', 'SELECT contactEmail FROM sales', ...config]).status
-    expect(queryward(cwd, ['init', ...DATA, ...config])).toMatchObject({
+    const ask = async () => (await queryward(cwd, ['query', 'SELECT contactEmail FROM sales', ...config])).status
+    expect(await queryward(cwd, ['init', ...DATA, ...config])).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('sales.contactEmail'),
     })
-    expect(ask()).toBe(0)
+    expect(await ask()).toBe(0)
     const path = join(cwd, 'conf/q.yaml')
     writeFileSync(path, readFileSync(path, 'utf8').replace(/# (denyColumns|budgets| {2}- |scan)/g, '$1'))
-    expect(ask()).toBe(1)
-    expect(queryward(cwd, ['init', ...DATA, ...config])).toMatchObject({
+    expect(await ask()).toBe(1)
+    expect(await queryward(cwd, ['init', ...DATA, ...config])).toMatchObject({
       status: 2,
       stderr: expect.stringContaining('--force'),
     })
   })
 
-  test('writes the state folder that it is given', () => {
+  test('writes the state folder that it is given', async () => {
     const cwd = folder(SALES)
-    queryward(cwd, ['init', ...DATA, '--state-dir', 'my state'])
-    queryward(cwd, ['query', 'SELECT 1'])
+    await queryward(cwd, ['init', ...DATA, '--state-dir', 'my state'])
+    await queryward(cwd, ['query', 'SELECT 1'])
     expect(readdirSync(join(cwd, 'my state'))).toEqual(['audit.jsonl'])
   })
 
   test('trusts no view unasked, and keeps odd names as names', async () => {
     const cwd = folder()
     await shopDatabase(cwd, 'CREATE TABLE "a: #b\n- ""c" (email TEXT); CREATE TABLE "null" (n INT);')
-    queryward(cwd, ['init', '--data', 'store.duckdb'])
-    const { rows } = JSON.parse(queryward(cwd, ['tables', '--json']).stdout)
+    await queryward(cwd, ['init', '--data', 'store.duckdb'])
+    const { rows } = JSON.parse((await queryward(cwd, ['tables', '--json'])).stdout)
     expect(rows.map(([name]) => name)).toEqual([
       '"a: #b\n- ""c"',
       'hr.salaries',
@@ -239,7 +242,7 @@ test('doctor reports a missing table and what lies outside the policy', async ()
     'sources: { s: { engine: { type: duckdb, database: store.duckdb }, policy: { tables: ["shop.*", shop.gone] } } }'
   const cwd = folder({ 'queryward.yaml': config })
   await shopDatabase(cwd)
-  const { status, stdout } = queryward(cwd, ['doctor', '--json'])
+  const { status, stdout } = await queryward(cwd, ['doctor', '--json'])
   expect(status).toBe(1)
   expect(JSON.parse(stdout)).toMatchObject({
     tables: [
@@ -248,23 +251,23 @@ test('doctor reports a missing table and what lies outside the policy', async ()
     ],
     readableOutsidePolicy: ['hr.salaries'],
   })
-  expect(queryward(cwd, ['doctor']).stdout).toMatch(/problem +shop.gone is missing/)
+  expect((await queryward(cwd, ['doctor'])).stdout).toMatch(/problem +shop.gone is missing/)
 })
 
-test('doctor reports a misspelt denied column, which stops every other command', () => {
+test('doctor reports a misspelt denied column, which stops every other command', async () => {
   const config =
     'sources: { s: { engine: { type: duckdb, files: [sales.csv] }, policy: { tables: [sales], denyColumns: [sales.contactEmial] } } }'
   const cwd = folder({ ...SALES, 'queryward.yaml': config })
-  expect(queryward(cwd, ['doctor'])).toMatchObject({
+  expect(await queryward(cwd, ['doctor'])).toMatchObject({
     status: 1,
     stdout: expect.stringMatching(/ok +sales exists\nproblem .*contactEmial.*Did you mean contactEmail/),
   })
-  expect(queryward(cwd, ['query', 'FROM sales']).status).toBe(2)
+  expect((await queryward(cwd, ['query', 'FROM sales'])).status).toBe(2)
 })
 
-test('demo tells its story and leaves nothing behind', () => {
+test('demo tells its story and leaves nothing behind', async () => {
   const cwd = folder()
-  const steps = parseLines(queryward(cwd, ['demo', '--json']).stdout)
+  const steps = parseLines((await queryward(cwd, ['demo', '--json'])).stdout)
   expect(steps.map(({ audit }) => audit.code ?? audit.status)).toEqual([
     'ok',
     'not_read_only',
@@ -273,14 +276,14 @@ test('demo tells its story and leaves nothing behind', () => {
     'too_expensive',
     'ok',
   ])
-  expect(queryward(cwd, ['demo'])).toMatchObject({ status: 0, stdout: expect.stringContaining('sql_blocked') })
+  expect(spawnQueryward(cwd, ['demo'])).toMatchObject({ status: 0, stdout: expect.stringContaining('sql_blocked') })
   expect(readdirSync(cwd)).toEqual([])
 })
 
 test.each(['demo', 'init', 'query', 'check', 'tables', 'measure', 'serve', 'audit', 'budget', 'doctor'])(
   '%s --help shows an example',
-  (name) => {
-    expect(queryward('.', [name, '--help'])).toMatchObject({
+  async (name) => {
+    expect(await queryward('.', [name, '--help'])).toMatchObject({
       status: 0,
       stdout: expect.stringMatching(`Examples?:\n.*queryward ${name}`),
     })

@@ -1,10 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { defineEngine, openEngine } from '../../src/core/engine.js'
 import { EngineError } from '../../src/core/errors.js'
-import { duckdb } from '../../src/engines/duckdb/index.js'
 import { diagnose } from '../../src/guard/catalog/diagnosis.js'
 import { internalsOf } from '../../src/guard/guard.js'
-import { guardOn, scratch, shopDatabase } from '../support/shop.js'
+import { scratch, shopDatabase, watchedGuard } from '../support/shop.js'
 
 const folder = scratch()
 const SHOP = { tables: ['shop.orders', 'shop.customers'], denyColumns: ['shop.customers.email'] }
@@ -13,23 +11,7 @@ const database = await shopDatabase(
   'CREATE VIEW shop.names AS SELECT name FROM shop.customers; CREATE TABLE shop.order (id INT)',
 )
 
-/** The real DuckDB engine with some members replaced, and the methods that the guard has called. */
-async function guardWith(replaced, policy = SHOP) {
-  const asked = []
-  const engine = defineEngine('duckdb', async () => {
-    const real = await openEngine(duckdb({ database }))
-    return new Proxy(real, {
-      get(_target, key) {
-        const member = key in replaced ? replaced[key] : real[key]
-        if (typeof member !== 'function') return member
-        return (...args) => asked.push(key) && member.apply(real, args)
-      },
-    })
-  })
-  const opened = await guardOn(database, policy, { engine })
-  asked.length = 0
-  return { ...opened, asked }
-}
+const guardWith = (replaced, policy = SHOP) => watchedGuard(database, policy, { replaced })
 
 /** As on a warehouse, where only a caller can read the catalog. */
 const CLOSED_CATALOG = { openCatalog: undefined }
@@ -70,7 +52,7 @@ test('the token in use and configured secrets are cut from errors and audit line
   expect(lines[0].sql).toBe('SELECT ? AS "[redacted]"')
 })
 
-test('a message that names a hidden table is withheld, and a denied column in one is masked', async () => {
+test('a message that names a hidden table is withheld, and a denied column in one is hidden', async () => {
   const hidden = await guardWith(
     failing('access_denied', 'no grant on salaries', { mentionedTables: [['hr', 'salaries']] }),
   )
@@ -84,7 +66,7 @@ test('a message that names a hidden table is withheld, and a denied column in on
   )
 })
 
-test('a denied column with an everyday name is masked as a name, and not as a word', async () => {
+test('a denied column with an everyday name is hidden as a name, and not as a word', async () => {
   const said = {
     'Table with name x does not exist. Name it. [BAD_NAME]': undefined,
     'cannot cast column name to INT': 'cannot cast column [hidden] to INT',
@@ -130,7 +112,7 @@ test('a table with a denied column that may not be described is not asked about 
   expect(asked).toEqual(['execute', 'execute'])
 })
 
-test('a denied column is masked in a plan', async () => {
+test('a denied column is hidden in a plan', async () => {
   const { guard } = await guardWith({
     execute: async () => ({ columns: [], rows: [['Scan using customers_email_idx']] }),
   })
@@ -139,7 +121,7 @@ test('a denied column is masked in a plan', async () => {
   ])
 })
 
-test('a denied column behind a view is masked too', async () => {
+test('a denied column behind a view is hidden too', async () => {
   const { guard } = await guardWith(failing('invalid_query', 'bad "email"'), { ...SHOP, tables: ['shop.*'] })
   expect((await guard.query({ sql: 'FROM shop.names' })).error).toBe('bad "[hidden]"')
 })

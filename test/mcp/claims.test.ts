@@ -1,11 +1,25 @@
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest'
+import { duckdbBackEnd } from '../stand-ins/databricks/duckdb.mjs'
+import { startDatabricks } from '../stand-ins/databricks/index.mjs'
 import { startIssuer } from '../support/issuer.js'
 import { auditIn, startHttp } from '../support/mcp.js'
 import { scratch } from '../support/shop.js'
 
 const folder = scratch()
 const issuer = await startIssuer()
-afterAll(issuer.close)
+// No server then needs a DuckDB worker, which takes longer to start than all the rest.
+const warehouse = await startDatabricks(
+  await duckdbBackEnd({ setup: 'CREATE SCHEMA shop; CREATE TABLE shop.sales (n INT)' }),
+)
+const engine = {
+  type: 'databricks',
+  ...warehouse.options,
+  catalog: 'main',
+  schema: 'shop',
+  identity: 'service',
+  token: 'token-a',
+}
+afterAll(() => Promise.all([issuer.close(), warehouse.close()]))
 
 const RESTRICTS = { tables: ['sales'], rules: [{ for: ['interns'], denyTables: ['sales'] }] }
 const GRANTS = { tables: ['sales'], rules: [{ for: ['finance'], tables: ['books'] }] }
@@ -16,8 +30,7 @@ const OVERAGES = [
 ]
 
 async function serve(policy, ...flags) {
-  const sources = { s: { engine: { type: 'duckdb', files: ['sales.csv'] }, policy } }
-  const cwd = folder({ 'sales.csv': 'n\n1\n', 'queryward.yaml': JSON.stringify({ sources }) })
+  const cwd = folder({ 'queryward.yaml': JSON.stringify({ sources: { s: { engine, policy } } }) })
   const server = await startHttp(cwd, [...issuer.flags, ...flags])
   onTestFinished(server.stop)
   async function outcomeFor(claims) {

@@ -160,9 +160,9 @@ test.each([
   ],
   [['--session', 's', '--http', '--token-header', 'Authorization'], /never sent to a warehouse/],
   [['--session', 's', '--http', '--issuer', 'http://login.example', '--audience', 'a'], /must be https/],
-])('serve %j does not start', (args, message) => {
+])('serve %j does not start', async (args, message) => {
   const cwd = project({ shop: source({ groups: { g: { budgets: [{ per: 'session', queries: 1 }] } } }) })
-  expect(queryward(cwd, ['serve', ...args])).toMatchObject({
+  expect(await queryward(cwd, ['serve', ...args])).toMatchObject({
     status: 2,
     stdout: '',
     stderr: expect.stringMatching(message),

@@ -1,6 +1,6 @@
 import { afterAll, expect, onTestFinished, test } from 'vitest'
 import { adkTools, sqlGuardCallback } from '../../src/adapters/adk/index.js'
-import { COUNT, call, conversation, foreignTool, outcomes } from '../adk/harness.js'
+import { COUNT, call, conversation, foreignTool, outcomes } from '../adapters/adk/harness.js'
 import { SEMANTIC_FILE, salesDatabase } from '../measures/sales.js'
 import { operatorLog } from '../support/catalog.js'
 import { queryward } from '../support/command.js'
@@ -112,12 +112,12 @@ test("in ADK it holds for our tools, and for a host's tool under the callback", 
   expect(await as(['data'])).toEqual(['ok', 'ok', 'SUCCESS'])
 })
 
-test('the command is held to it', () => {
+test('the command is held to it', async () => {
   const cwd = project()
   for (const args of [['query', COUNT], ['check', COUNT], ['tables']])
-    expect(queryward(cwd, args), args[0]).toMatchObject({
+    expect(await queryward(cwd, args), args[0]).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('not_authorized'),
     })
-  expect(queryward(cwd, ['query', COUNT, '--group', 'data']).status).toBe(0)
+  expect((await queryward(cwd, ['query', COUNT, '--group', 'data'])).status).toBe(0)
 })

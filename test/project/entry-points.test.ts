@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 
 const { exports, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'))
@@ -22,6 +22,10 @@ const ENTRY_POINTS = {
   './openai-agents': [['openaiAgentsTools'], ['@openai/agents']],
   './mcp': [['mcpHandler'], ['@modelcontextprotocol/server']],
 }
+
+const declarations = readdirSync('dist', { recursive: true })
+  .filter((file) => file.endsWith('.d.ts'))
+  .map((file) => readFileSync(`dist/${file}`, 'utf8'))
 
 const asUrl = (code) => `data:text/javascript,${encodeURIComponent(code)}`
 
@@ -49,4 +53,9 @@ test.each(Object.entries(ENTRY_POINTS))('%s has its exports, and loads no other 
 
 test('a forbidden import would be noticed', () => {
   expect(() => importWithout('./adk', ['@google/adk'])).toThrow('loads @google/adk')
+})
+
+test.each(Object.values(ENTRY_POINTS).flatMap(([names]) => names))('the declaration of %s has an example', (name) => {
+  const declared = new RegExp(`@example(?:(?!\\*/).)*\\*/\\s*export declare (?:function|class) ${name}\\b`, 's')
+  expect(declarations.some((text) => declared.test(text))).toBe(true)
 })

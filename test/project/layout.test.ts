@@ -32,19 +32,16 @@ const HOMES = {
   '@openai/': ['adapters/openai-agents'],
 }
 
-const imports = readdirSync('src', { recursive: true })
+const sources = readdirSync('src', { recursive: true })
   .filter((file) => file.endsWith('.ts'))
-  .flatMap((file) =>
-    [
-      ...readFileSync(join('src', file), 'utf8').matchAll(
-        /(?:^(?:import|export|\}) .*?from |^import |\bimport\()'([^']+)'/gm,
-      ),
-    ].map(([, target]) => ({
-      file,
-      isLocal: target.startsWith('.'),
-      target: target.startsWith('.') ? normalize(join(dirname(file), target)) : target,
-    })),
-  )
+  .map((file) => ({ file, text: readFileSync(join('src', file), 'utf8') }))
+const imports = sources.flatMap(({ file, text }) =>
+  [...text.matchAll(/(?:^(?:import|export|\}) .*?from |^import |\bimport\()'([^']+)'/gm)].map(([, target]) => ({
+    file,
+    isLocal: target.startsWith('.'),
+    target: target.startsWith('.') ? normalize(join(dirname(file), target)) : target,
+  })),
+)
 const local = imports.filter(({ isLocal }) => isLocal)
 const layerOf = (path) => path.split('/')[0]
 
@@ -77,4 +74,25 @@ test('each driver and SDK stays in its own folder', () => {
     return !isLocal && homes && !homes.some((home) => file.startsWith(home))
   })
   expect(wrong).toEqual([])
+})
+
+const importersOf = (module) => local.filter(({ target }) => target === module).map(({ file }) => file)
+
+test('only the frame runs the pipeline and puts an outcome into words', () => {
+  const users = (name) => sources.filter(({ text }) => text.includes(`${name}(`)).map(({ file }) => file)
+  expect(users('runPipeline').sort()).toEqual(['guard/frame.ts', 'guard/pipeline.ts'])
+  expect(users('answerFor').sort()).toEqual(['guard/answers/answer.ts', 'guard/frame.ts'])
+  expect(users('engine.execute')).toEqual(['guard/steps/execute.ts'])
+  expect(importersOf('guard/answers/filter.js').filter((file) => !file.startsWith('guard/answers/'))).toEqual([
+    'guard/offline.ts',
+  ])
+})
+
+test("no shared code compares a dialect's name", () => {
+  const shared = sources.filter(({ file }) =>
+    /^(core|sql(?!\/dialects)|policy|measures|tools|guard|audit)\//.test(file),
+  )
+  const comparison = /(?:[!=]==|case) '(?:bigquery|databricks|duckdb|postgres)'|isSpark|Record<Dialect/
+  expect(shared.length).toBeGreaterThan(50)
+  expect(shared.filter(({ text }) => comparison.test(text)).map(({ file }) => file)).toEqual([])
 })

@@ -31,7 +31,6 @@ export async function startPostgres(settings = {}) {
     fsync: 'off',
     ...settings,
   }).map(([name, value]) => `--${name}=${value}`)
-  const urlOf = (database = 'postgres', user = 'postgres') => `postgres://${user}@127.0.0.1:${port}/${database}`
 
   let server
   const abandon = () => server.kill('SIGQUIT')
@@ -46,17 +45,8 @@ export async function startPostgres(settings = {}) {
   await resume()
 
   return {
-    url: urlOf(),
-    urlOf,
-    port,
+    ...postgresAt(port),
     pause,
-    /** Runs statements as the superuser, and gives the rows of the last. */
-    async run(sql, database) {
-      const client = new pg.Client(urlOf(database))
-      await client.connect()
-      const results = await client.query(sql).finally(() => client.end())
-      return [results].flat().at(-1).rows
-    },
     async restart() {
       await pause()
       await resume()
@@ -65,6 +55,24 @@ export async function startPostgres(settings = {}) {
       await pause()
       process.off('exit', abandon)
       rmSync(data, { recursive: true, force: true })
+    },
+  }
+}
+
+/** How to reach a running server. `home` is the database that is meant where none is named. */
+export function postgresAt(port, home = 'postgres') {
+  const urlOf = (database = home, user = 'postgres') => `postgres://${user}@127.0.0.1:${port}/${database}`
+  return {
+    url: urlOf(),
+    urlOf,
+    port,
+    database: home,
+    /** Runs statements as the superuser, and gives the rows of the last. */
+    async run(sql, database) {
+      const client = new pg.Client(urlOf(database))
+      await client.connect()
+      const results = await client.query(sql).finally(() => client.end())
+      return [results].flat().at(-1).rows
     },
   }
 }

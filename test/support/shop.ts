@@ -3,8 +3,10 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { DuckDBInstance } from '@duckdb/node-api'
 import { afterAll, onTestFinished } from 'vitest'
+import { defineEngine, openEngine } from '../../src/core/engine.js'
 import { duckdb } from '../../src/engines/duckdb/index.js'
 import { createGuard } from '../../src/index.js'
+import { sharedEngines } from './shared-engines.js'
 
 export const SLOW_SQL = 'SELECT sum(a.range * b.range) FROM range(10000000) a, range(10000000) b'
 
@@ -39,4 +41,34 @@ export async function guardOver(engine, policy, options = {}) {
   return { guard, lines }
 }
 
-export const guardOn = (database, policy, options = {}) => guardOver(duckdb({ database }), policy, options)
+/**
+ * The real DuckDB engine, kept open until the test file ends, because starting its worker takes half a second. A test
+ * that changes the file, or looks at what closing does, opens `duckdb()` itself.
+ */
+export function sharedDuckdb(options) {
+  const key = JSON.stringify(options)
+  return defineEngine('duckdb', async () => {
+    if (!sharedEngines.has(key)) sharedEngines.set(key, openEngine(duckdb(options)))
+    return { ...(await sharedEngines.get(key)), close: async () => {} }
+  })
+}
+
+export const guardOn = (database, policy, options = {}) => guardOver(sharedDuckdb({ database }), policy, options)
+
+/** A guard on the real DuckDB engine with some members `replaced`, and the engine's methods that it has called. */
+export async function watchedGuard(database, policy, { replaced = {}, ...options } = {}) {
+  const asked = []
+  const engine = defineEngine('duckdb', async () => {
+    const real = await openEngine(sharedDuckdb({ database }))
+    return new Proxy(real, {
+      get(_target, key) {
+        const member = key in replaced ? replaced[key] : real[key]
+        if (typeof member !== 'function') return member
+        return (...args) => asked.push(key) && member.apply(real, args)
+      },
+    })
+  })
+  const opened = await guardOver(engine, policy, options)
+  asked.length = 0
+  return { ...opened, asked }
+}

@@ -1,9 +1,9 @@
 import { afterAll } from 'vitest'
 import { databricks } from '../../../src/engines/databricks/index.js'
-import { fixtureStatements } from '../../contract/fixture.js'
-import { describeContract } from '../../contract/suite.js'
 import { duckdbBackEnd } from '../../stand-ins/databricks/duckdb.mjs'
 import { startDatabricks } from '../../stand-ins/databricks/index.mjs'
+import { fixtureStatements } from '../contract/fixture.js'
+import { describeContract } from '../contract/suite.js'
 import { DATABRICKS_SQL } from './harness.js'
 
 const setup = ['CREATE SCHEMA contract', ...fixtureStatements('contract', 'STRING')].join(';')

@@ -1,7 +1,8 @@
 import { beforeAll, describe } from 'vitest'
 import { duckdb } from '../../../src/engines/duckdb/index.js'
-import { fixtureStatements } from '../../contract/fixture.js'
-import { describeContract } from '../../contract/suite.js'
+import { sharedDuckdb } from '../../support/shop.js'
+import { fixtureStatements } from '../contract/fixture.js'
+import { describeContract } from '../contract/suite.js'
 import { hasProc, isBusy, workspace } from './helpers.js'
 
 const space = workspace()
@@ -16,7 +17,12 @@ beforeAll(async () => {
 
 describe.runIf(hasProc)('embedded', () => {
   describeContract('DuckDB', {
-    target: () => ({ engine: duckdb({ database, threads: 1 }), schema: 'contract', isBusy }),
+    target: () => ({
+      engine: sharedDuckdb({ database }),
+      ownEngine: duckdb({ database, threads: 1 }),
+      schema: 'contract',
+      isBusy,
+    }),
     literals: { struct: "{'id': 1, 'days': [DATE '2024-02-29']}" },
     parameterStyle: '$',
     slowQuery: () => 'SELECT sum(hash(range)) FROM range(1000000000000)',

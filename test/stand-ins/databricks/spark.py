@@ -71,8 +71,6 @@ def literal(parameter):
 
 
 def run(request):
-    if "plans" in request:
-        return {"columns": [], "rows": [plans(statement) for statement in request["plans"]]}
     spark.sparkContext.setJobGroup(request["id"], "statement", interruptOnCancel=True)
     parameters = {parameter["name"]: literal(parameter) for parameter in request.get("parameters", [])}
     with analysing:  # The current schema belongs to the one session.

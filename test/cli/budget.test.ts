@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { ana, scratchFolder, testLedger } from '../budget/helpers.js'
+import { queryward } from '../support/command.js'
+
+const budgets = [
+  { per: 'user', queries: 4, scan: 1000 },
+  { per: 'session', queries: 9 },
+]
+
+function project(ledger?) {
+  const folder = scratchFolder()
+  const policy = { tables: ['t'], budgets, groups: { finance: { budgets: [{ per: 'user', queries: 100 }] } } }
+  const sources = { shop: { engine: { type: 'duckdb', files: ['t.csv'] }, policy } }
+  writeFileSync(join(folder, 't.csv'), 'n\n1\n')
+  writeFileSync(join(folder, 'queryward.yaml'), JSON.stringify({ sources, ledger }))
+  const path = join(folder, '.queryward', 'ledger.db')
+  return { folder, path, budget: (...args) => queryward(folder, ['budget', ...args]) }
+}
+
+async function spentProject() {
+  const { path, ...rest } = project()
+  const { spend } = testLedger({ type: 'sqlite', path })
+  await spend(budgets, { scanBytes: 100 })
+  await spend(budgets, { scanBytes: 750, spender: { ...ana, user: 'b\x1b[2Jen' } })
+  await spend(budgets, { scanBytes: 5, spender: { ...ana, source: 'lake' } })
+  return rest
+}
+
+test('it shows spent and left by user, with bars, the nearest to a limit first', async () => {
+  const { stdout } = await (await spentProject()).budget()
+  const rows = stdout.match(/^│.*%/gm).map((row) => row.replace(/ +/g, ' '))
+  expect(rows.slice(0, 4)).toEqual([
+    '│ b\\u001b[2Jen │ scan │ 1 kB │ 750 B │ 250 B │ ███████████████░░░░░ 75%',
+    '│ │ queries │ 4 │ 1 │ 3 │ █████░░░░░░░░░░░░░░░ 25%',
+    '│ ana │ scan │ 1 kB │ 100 B │ 900 B │ ██░░░░░░░░░░░░░░░░░░ 10%',
+    '│ │ queries │ 4 │ 1 │ 3 │ █████░░░░░░░░░░░░░░░ 25%',
+  ])
+  expect(rows).toHaveLength(6)
+  expect(stdout).toContain('shown with --group: finance')
+})
+
+test("the same spending is compared with a group's limits", async () => {
+  const { stdout } = await (await spentProject()).budget('--json', '--user', 'ana', '--group', 'finance')
+  expect(JSON.parse(stdout).budgets).toEqual([
+    { source: 'shop', user: 'ana', per: 'user', limit: { queries: 100 }, spent: { queries: 1 }, left: { queries: 99 } },
+  ])
+})
+
+test('it creates nothing, and then sees what the query command spent', async () => {
+  const { budget, folder, path } = project()
+  const spent = async () =>
+    JSON.parse((await budget('--json', '--user', 'ana')).stdout).budgets.map(({ spent }) => spent.queries)
+  expect(await spent()).toEqual([0])
+  expect(existsSync(path)).toBe(false)
+  await queryward(folder, ['query', 'SELECT n FROM t', '--user', 'ana', '--session', 's'])
+  expect(await spent()).toEqual([1, 1])
+})
+
+test('it says why there is nothing to show', async () => {
+  const failure = (status, message) => ({ status, stdout: '', stderr: expect.stringContaining(message) })
+  expect(await queryward(scratchFolder(), ['budget'])).toMatchObject(failure(2, '--config'))
+  expect(await project({ type: 'memory' }).budget()).toMatchObject(failure(2, 'memory'))
+  const { budget, path } = project()
+  mkdirSync(join(path, '..'))
+  writeFileSync(path, 'my notes, which are no ledger')
+  expect(await budget()).toMatchObject(failure(3, 'ledger.db cannot be read: file is not a database'))
+})

@@ -1,0 +1,47 @@
+import { once } from 'node:events'
+import { connect, createServer } from 'node:net'
+import { onTestFinished } from 'vitest'
+
+const BACKEND_KEY = Buffer.from('K\0\0\0\x0c', 'latin1')
+const CANCEL_BYTES = 16
+
+/** A loopback relay in front of the server. With `asPooler` it announces a process id of its own, as poolers do. */
+export async function startProxy({ port, database }, { asPooler = false, dropCancels = false } = {}) {
+  const links = new Set()
+  const proxy = {
+    url: '',
+    /** Each turn from the client's sending to the server's. */
+    roundTrips: 0,
+    /** Ends the server's side of each link. The client finds out when it next sends. */
+    sever() {
+      for (const link of links) link()
+    },
+  }
+  const listener = createServer((client) => {
+    const upstream = connect(port, '127.0.0.1')
+    let isSevered = false
+    let isClientsTurn = false
+    links.add(() => {
+      isSevered = true
+      upstream.destroy()
+    })
+    client.on('data', (data) => {
+      isClientsTurn = true
+      if (isSevered || (dropCancels && data.length === CANCEL_BYTES)) client.destroy()
+      else upstream.write(data)
+    })
+    upstream.on('data', (data) => {
+      if (isClientsTurn) proxy.roundTrips++
+      isClientsTurn = false
+      const keyAt = data.indexOf(BACKEND_KEY)
+      if (asPooler && keyAt >= 0) data.writeInt32BE(-1, keyAt + BACKEND_KEY.length)
+      client.write(data)
+    })
+    client.on('error', () => {}).on('close', () => upstream.destroy())
+    upstream.on('error', () => {}).on('close', () => isSevered || client.end())
+  }).listen(0, '127.0.0.1')
+  await once(listener, 'listening')
+  onTestFinished(() => void listener.close())
+  proxy.url = `postgres://postgres@127.0.0.1:${listener.address().port}/${database}`
+  return proxy
+}
