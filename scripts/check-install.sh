@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the package elsewhere, from `npm pack` and from a git URL (so: as committed), and uses it there.
+# It packs `dist` as it is, so build first.
 set -euo pipefail
 project=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -8,7 +9,7 @@ trap 'rm -rf "$scratch"' EXIT
 try() {
   cd "$(mktemp -d "$scratch/app-XXXX")"
   echo '{ "type": "module", "private": true }' >package.json
-  npm install --silent "$1"
+  npm install --silent --no-audit --no-fund --prefer-offline "$1"
   printf 'brand,spend\nAcme,10\nAcme,2\n' >sales.csv
   cat >queryward.yaml <<'YAML'
 sources:
@@ -27,16 +28,19 @@ import { createGuard } from 'queryward'
 import 'queryward/bigquery'
 import 'queryward/databricks'
 import { duckdb } from 'queryward/duckdb'
+import { mcpHandler } from 'queryward/mcp'
 import 'queryward/postgres'
 
 const guard = await createGuard({ engine: duckdb({ files: ['sales.csv'] }), policy: { tables: ['sales'] } })
 assert.deepEqual((await guard.query({ sql: 'SELECT count(*) FROM sales' })).rows, [[2]])
 assert.equal((await guard.query({ sql: 'DROP TABLE sales' })).code, 'not_read_only')
+const mcp = mcpHandler(guard, { caller: () => undefined })
+assert.equal((await mcp(new Request('http://localhost/mcp'))).status, 401)
 await guard.close()
 JS
 }
 
-(cd "$project" && npm pack --silent --pack-destination "$scratch")
+(cd "$project" && npm pack --ignore-scripts --silent --pack-destination "$scratch")
 try "$scratch"/queryward-*.tgz
 try "git+file://$project#$(git -C "$project" rev-parse HEAD)"
 echo 'The installed package works.'

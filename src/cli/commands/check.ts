@@ -14,7 +14,7 @@ interface CheckFlags extends SourceFlags, StatementFlags {
 }
 
 export function addCheck(program: Command): void {
-  const command = addStatementFlags(program.command('check').description('decide and dry-run; run and charge nothing'))
+  const command = addStatementFlags(program.command('check').description('decide and dry-run, but run nothing'))
     .optionsGroup('With no engine and no state:')
     .addOption(
       new Option('--dialect <name>', 'decide from the text alone')
