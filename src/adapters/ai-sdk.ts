@@ -5,7 +5,7 @@ import type { Guard } from '../guard/guard.js'
 import { contextTools, type ToolOptions } from './run-context.js'
 
 /** Spelled out, because AI SDK 7 lets no `toolsContext` be given for a tool of its general `Tool` type. */
-interface AiSdkTool<Context> {
+export interface AiSdkTool<Context> {
   description: string
   inputSchema: Schema<unknown>
   contextSchema?: Schema<Context | undefined>

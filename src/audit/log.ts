@@ -20,18 +20,20 @@ export interface RedactedSubject {
 }
 
 const SEVERITIES = { ok: 'INFO', allowed: 'INFO', blocked: 'WARNING', error: 'ERROR' } as const
+const STALLED_AFTER_MS = 5000
 
 export class AuditLog {
   readonly #sink: AuditSink
-  #isDown = false
+  /** When the sink was given the first line that it has not taken. `-Infinity` after a failure. */
+  #waitingSince?: number
 
   constructor(target: string | AuditSink) {
     this.#sink = sinkFor(target)
   }
 
-  /** From a write that failed or took too long, until the sink takes a line again. */
+  /** From a write that has failed or stalled, until the sink takes a line again. */
   get isDown(): boolean {
-    return this.#isDown
+    return this.#waitingSince !== undefined && performance.now() - this.#waitingSince > STALLED_AFTER_MS
   }
 
   /** Resolves once the sink has the line. It rejects if the sink does, or if `wait` gives up on it. */
@@ -52,17 +54,19 @@ export class AuditLog {
       ...fields,
       message,
     }
+    const text = `${JSON.stringify(line)}\n`
     try {
-      await wait(this.#append(`${JSON.stringify(line)}\n`))
+      await wait(this.#append(text))
     } catch (error) {
-      this.#isDown = true
+      this.#waitingSince = Number.NEGATIVE_INFINITY
       throw error
     }
   }
 
   async #append(text: string): Promise<void> {
+    this.#waitingSince ??= performance.now()
     await this.#sink.write(text)
-    this.#isDown = false
+    this.#waitingSince = undefined
   }
 }
 

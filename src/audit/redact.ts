@@ -48,6 +48,8 @@ const DEEPEST = 4
 export function redactValue(value: unknown, secrets: readonly string[], depth = 0): unknown {
   if (typeof value === 'string') return redactText(value, secrets).slice(0, LONGEST_TEXT)
   if (typeof value === 'bigint') return String(value)
+  // A `toJSON` would put unredacted text back, or throw.
+  if (typeof value === 'function') return undefined
   if (typeof value !== 'object' || value === null) return value
   if (depth >= DEEPEST) return '…'
   if (Array.isArray(value)) return value.slice(0, MOST_ENTRIES).map((item) => redactValue(item, secrets, depth + 1))

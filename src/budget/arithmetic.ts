@@ -73,9 +73,7 @@ export function assess(accounts: readonly Account[], demand: Demand): Grant | Sh
     // A sliver between other calls' reservations would only make the query time out.
     if (timeMs < wanted / 2) return { status: 'held', account, amount: 'timeMs', needed: wanted }
   }
-  const cost = demand.isDryRun
-    ? { scanBytes: 0, timeMs, queries: 0 }
-    : { scanBytes: scanBytes ?? leastLeft('scanBytes'), timeMs, queries: 1 }
+  const cost = { scanBytes: scanBytes ?? leastLeft('scanBytes'), timeMs, queries: 1 }
   return { status: 'granted', cost, until: Date.now() + timeMs + HOLD_GRACE_MS }
 }
 

@@ -67,6 +67,12 @@ export class Ledger {
     }
   }
 
+  /** For time that was spent with no reservation, as on a dry run. It never rejects. */
+  async chargeTime(budgets: readonly Budget[], spender: Spender, timeMs: number): Promise<void> {
+    const timed = countersOf(budgets, spender, Date.now()).filter(({ limit }) => limit.timeMs !== undefined)
+    await this.settle(accountsOf(timed, []), { status: 'granted', cost: NOTHING, until: 0 }, { timeMs })
+  }
+
   async close(): Promise<void> {
     const { store } = this
     this.closed = true

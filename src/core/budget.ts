@@ -25,8 +25,6 @@ export interface Demand {
   scanBytes: number | undefined
   /** The most that it may run. Less is granted when less is left. */
   timeMs: number
-  /** A dry run takes only time, but is refused like a query when any amount is spent. */
-  isDryRun?: boolean
 }
 
 export interface Reservation {

@@ -27,14 +27,19 @@ export class Frame {
 
   /** `R` is the kind of answer that the invocation's task gets. */
   run<R extends Answer = Result>(invocation: Invocation): Promise<R | Failure> {
+    return this.#track((deadline) => this.#answer(invocation, deadline)) as Promise<R | Failure>
+  }
+
+  /** Gives `work` a deadline that `close` can stop, and lets `close` wait for it. */
+  #track<R>(work: (deadline: Deadline) => Promise<R>): Promise<R> {
     const deadline = new Deadline(this.#longestTimeoutMs)
     if (this.#closing) deadline.stop(failure('unavailable', 'The guard is closed.', HINTS.unavailable))
-    const answer = this.#answer(invocation, deadline).finally(() => {
+    const working = work(deadline).finally(() => {
       deadline.release()
       this.#running.delete(deadline)
     })
-    this.#running.set(deadline, answer)
-    return answer as Promise<R | Failure>
+    this.#running.set(deadline, working)
+    return working
   }
 
   async #answer(invocation: Invocation, deadline: Deadline): Promise<Answer> {
@@ -70,8 +75,7 @@ export class Frame {
 
   /** Waits for the host outside a call, as for who is listing the tools. It rejects at the time limit. */
   inTime<R>(work: Promise<R>, signal?: AbortSignal): Promise<R> {
-    const deadline = new Deadline(this.#longestTimeoutMs).follow(signal)
-    return deadline.wait(work, 0).finally(() => deadline.release())
+    return this.#track((deadline) => deadline.follow(signal).wait(work, 0))
   }
 
   /** Cancels what is running, waits until it is settled and logged, then lets go of the engine and the ledger. */
@@ -79,7 +83,7 @@ export class Frame {
     this.#closing ??= (async () => {
       this.source.watch?.close()
       for (const deadline of this.#running.keys()) deadline.cancel()
-      await Promise.all(this.#running.values())
+      await Promise.allSettled(this.#running.values())
       await Promise.all([this.source.engine.close(), this.source.ledger.close()])
     })()
     return this.#closing

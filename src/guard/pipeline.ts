@@ -13,7 +13,7 @@ import { authorizeByCatalog, authorizeByText, authorizeTool, requireAuditLog } f
 import { previewBudgets, reserve } from './steps/budgets.js'
 import { dryRun } from './steps/dry-run.js'
 import { execute } from './steps/execute.js'
-import { askHost, identify, readCaller } from './steps/identify.js'
+import { identify, readCaller, resolveCaller } from './steps/identify.js'
 import { inspect } from './steps/inspect.js'
 
 /** For `doctor` and `init`, which read the catalog for the operator. */
@@ -48,11 +48,11 @@ export async function runPipeline(
   deadline: Deadline,
   record: CallRecord,
 ): Promise<Outcome> {
-  deadline.follow(invocation.signal)
-
   // 1. Who is calling, and may they use this tool?
   const given = invocation.caller
-  const who = record.add(typeof given === 'function' ? await askHost(given, deadline) : readCaller(given))
+  const asking = typeof given === 'function' ? resolveCaller(given, deadline) : record.add(readCaller(given))
+  deadline.follow(invocation.signal)
+  const who = asking instanceof Promise ? record.add(await asking) : asking
   if (who.outcome !== 'allowed') return who
   deadline.signal.throwIfAborted()
   const { policy } = record
@@ -92,7 +92,7 @@ export async function runPipeline(
   if (read.table) return record.add(await describeTable(call, read.table))
   if (task.kind !== 'statement' || !read.statement) return ALLOWED
 
-  // 6. The dry run, where one is needed and the budgets are not spent. The engine's own word decides a third time.
+  // 6. The dry run, where one is needed and the budgets are not spent. Its report is checked against the policy too.
   const { statement, facts } = read
   const forecast = record.add(await dryRun(call, statement, facts, { ...byCatalog, isRequired: task.mode !== 'run' }))
   if (forecast.outcome !== 'allowed') return forecast
@@ -101,6 +101,12 @@ export async function runPipeline(
   // 7. Reserve from every budget, run within the reservation, and settle.
   const reserved = record.add(await reserve(call, forecast))
   if (reserved.outcome !== 'allowed') return reserved
+  // The log may have gone down during the dry run, or the wait for a budget.
+  const stillLogging = record.add(requireAuditLog(source))
+  if (stillLogging.outcome !== 'allowed') {
+    await reserved.reservation?.settle({ scanBytes: 0, timeMs: 0, queries: 0 })
+    return record.add({ ...stillLogging, notes: { chargedBytes: 0 } })
+  }
   if (task.mode === 'admit') {
     // Another tool runs the statement, so its estimate stays charged and its time is never known.
     await reserved.reservation?.settle({ timeMs: 0 })

@@ -44,8 +44,13 @@ export interface Tool extends Omit<GuardTool, 'run'> {
 /** New names by usual name, for the tools to offer. */
 export type ToolNames = ReadonlyMap<string, string>
 
+const callerOption = z.custom<Caller>(
+  (caller) => typeof caller === 'object' && readCaller(caller as Caller).outcome === 'allowed',
+  'expected a caller whose user, session and agent are strings, and whose groups are a list of strings',
+)
+
 export function publicTools(internals: Internals, options: GuardToolsOptions = {}): GuardTool[] {
-  const names = toolNames(internals, options, 'guard.tools', z.object({ groups: z.array(z.string()).nullish() }))
+  const names = toolNames(internals, options, 'guard.tools', callerOption)
   const isLost = lostCallerTest(internals.frame.source)
   return toolsOf(internals, { names, describedFor: options.caller }).map(({ input: _zod, run, ...tool }) => ({
     ...tool,

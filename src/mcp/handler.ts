@@ -10,6 +10,7 @@ import {
 import { parseJson } from '../core/json-lines.js'
 import type { Caller } from '../core/request.js'
 import type { Guard } from '../guard/guard.js'
+import { namesCaller } from '../guard/lost-caller.js'
 import { aFunction, strict, validate } from '../options/validate.js'
 import { Service } from './service.js'
 
@@ -18,9 +19,8 @@ export const MOST_BODY_BYTES = 1024 * 1024
 const SERVER_ERROR = -32000
 
 type SignedIn = Caller | Response | null | undefined
-/** Gives the caller, or the response that turns the request away. */
-type SignIn = (request: Request) => Promise<Caller | Response>
-type Handler = (request: Request) => Promise<Response>
+/** Answers a request whose caller is known. */
+export type Endpoint = (request: Request, caller: Caller) => Promise<Response>
 
 export interface McpHandlerOptions {
   /**
@@ -39,27 +39,39 @@ interface Message {
 /**
  * MCP over Streamable HTTP, for a host to mount in its own server. Several guards need different names.
  * @example
- * const mcp = mcpHandler(guard, { caller: async (request) => ({ user: await signedInUser(request) }) })
+ * const mcp = mcpHandler(guard, { caller: (request) => sessions.get(request.headers.get('cookie')) })
  * app.all('/mcp', (context) => mcp(context.req.raw))
  */
-export function mcpHandler(guards: Guard | readonly Guard[], options: McpHandlerOptions): Handler {
+export function mcpHandler(
+  guards: Guard | readonly Guard[],
+  options: McpHandlerOptions,
+): (request: Request) => Promise<Response> {
   validate(strict({ caller: aFunction }), options, () => 'mcpHandler')
   const service = new Service([guards].flat())
-  return mcpEndpoint(service, async (request) => {
+  const endpoint = mcpEndpoint(service)
+  return async (request) => {
     // The host's error is dropped, because it may quote a credential.
     const asking = (async () => options.caller(request))().catch(() => undefined)
     const caller = await service.inTime(asking).catch(() => httpError(503, 'The sign-in did not answer in time.'))
-    if (caller && (isResponse(caller) || service.accepts(caller))) return caller
+    if (isResponse(caller)) return caller
+    if (caller && isSignedIn(caller, options) && service.accepts(caller)) return endpoint(request, caller)
     return httpError(401, 'The host did not say who is calling.')
-  })
+  }
 }
 
-export function mcpEndpoint(service: Service, signIn: SignIn): Handler {
+/** `{ user: session?.user }` is what a failed sign-in looks like, so only a caller with no such key is anonymous. */
+function isSignedIn(caller: Caller, options: McpHandlerOptions): boolean {
+  if (caller.user || caller.token) return true
+  const isMeant = namesCaller(caller) || (caller.constructor === Object && options.caller.length === 0)
+  return isMeant && !('user' in caller || 'token' in caller)
+}
+
+export function mcpEndpoint(service: Service): Endpoint {
   const sdk = createMcpHandler(({ authInfo }) => ((authInfo as AuthInfo).extra as { open(): Server }).open())
   // Before revision 2026-07-28 a client cancels with a second POST, which the stateless SDK cannot connect to the first.
   const calls = new Map<string, Server>()
 
-  return jsonEndpoint(signIn, async (body, caller, request) => {
+  return jsonEndpoint(async (body, caller, request) => {
     const { id, method, params } = (body ?? {}) as Message
     const keyOf = (callId: unknown): string =>
       JSON.stringify([caller.user, request.headers.get('mcp-session-id'), callId])
@@ -82,12 +94,9 @@ export function mcpEndpoint(service: Service, signIn: SignIn): Handler {
 
 /** A route that takes a POST of JSON from a signed-in caller. */
 export function jsonEndpoint(
-  signIn: SignIn,
   respond: (body: unknown, caller: Caller, request: Request) => Promise<Response>,
-): Handler {
-  return async (request) => {
-    const caller = await signIn(request)
-    if (isResponse(caller)) return caller
+): Endpoint {
+  return async (request, caller) => {
     if (request.method !== 'POST') return httpError(405, 'Use POST.', { allow: 'POST' })
     if (!isJsonContentType(request.headers.get('content-type'))) return httpError(415, 'Send application/json.')
     const read = await readRequestBody(request, MOST_BODY_BYTES).catch(() => undefined)
@@ -98,8 +107,8 @@ export function jsonEndpoint(
 }
 
 /** Not `instanceof`: some servers replace the global class, and a missed response would pass for an anonymous caller. */
-function isResponse(value: unknown): value is Response {
-  return typeof (value as Response).arrayBuffer === 'function'
+export function isResponse(value: unknown): value is Response {
+  return typeof (value as Response | undefined)?.arrayBuffer === 'function'
 }
 
 /** As a JSON-RPC error, which has no `status` that a callback could take for `allowed`. */

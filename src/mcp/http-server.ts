@@ -1,16 +1,16 @@
 import { once } from 'node:events'
-import { createServer, type RequestListener } from 'node:http'
+import { createServer, type IncomingMessage, type RequestListener } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import {
   bearerAuthChallengeResponse,
   getOAuthProtectedResourceMetadataUrl,
-  hostHeaderValidationResponse,
   localhostAllowedHostnames,
   OAuthError,
   OAuthErrorCode,
-  originValidationResponse,
+  validateHostHeader,
+  validateOriginHeader,
 } from '@modelcontextprotocol/server'
 import { complain } from '../audit/operator-log.js'
 import { isLoopback } from '../core/addresses.js'
@@ -18,7 +18,7 @@ import { ConfigError, messageOf } from '../core/errors.js'
 import type { Caller, QueryRequest } from '../core/request.js'
 import { groupsCanRestrict } from '../policy/group-effects.js'
 import { LostGroups } from './claims.js'
-import { httpError, json, jsonEndpoint, MOST_BODY_BYTES, mcpEndpoint } from './handler.js'
+import { httpError, isResponse, json, jsonEndpoint, MOST_BODY_BYTES, mcpEndpoint } from './handler.js'
 import { type CallerOptions, callerReader, type HeaderValues } from './http-caller.js'
 import type { Service } from './service.js'
 
@@ -67,39 +67,38 @@ function router(service: Service, options: HttpOptions, resourceUrl: () => strin
   const hosts = [...ownNames, ...options.allowedHosts]
   const origins = [...hosts, ...options.allowedOrigins]
 
-  const headersOf = new WeakMap<Request, HeaderValues>()
   const authenticate = authenticator(service, options, resourceUrl)
-  const signIn = (request: Request): Promise<Caller | Response> => authenticate(headersOf.get(request) ?? {})
-  const mcp = mcpEndpoint(service, signIn)
-  const check = jsonEndpoint(signIn, async (body, caller, { signal }) => {
+  const mcp = mcpEndpoint(service)
+  const check = jsonEndpoint(async (body, caller, { signal }) => {
     const { sql, params, source } = (body ?? {}) as QueryRequest & { source?: unknown }
     return json(await service.check({ sql, params, signal }, source, caller))
   })
 
-  async function route(request: Request): Promise<Response> {
-    const path = new URL(request.url).pathname
+  /** Decides from the headers alone, so that no body is read from someone who has not signed in. */
+  async function route(incoming: IncomingMessage): Promise<Response | ((request: Request) => Promise<Response>)> {
+    const [path = ''] = (incoming.url ?? '').split('?')
     // A load balancer asks for health by address, not by name.
     const isProbe = path === '/health' && !isLoopback(options.host)
-    const misdirected =
-      (isProbe ? undefined : hostHeaderValidationResponse(request, hosts)) ?? originValidationResponse(request, origins)
-    if (misdirected) return misdirected
-    if (path === '/mcp') return mcp(request)
-    if (path === '/v1/check') return check(request)
+    if (!isProbe && !validateHostHeader(incoming.headers.host, hosts).ok)
+      return httpError(403, 'That Host is not allowed.')
+    if (!validateOriginHeader(incoming.headers.origin, origins).ok) return httpError(403, 'That Origin is not allowed.')
     if (path === '/health') return json({ status: 'ok' })
     if (options.bearer && (path === METADATA_PATH || path.startsWith(`${METADATA_PATH}/`))) {
       const metadata = { resource: resourceUrl(), authorization_servers: [options.bearer.issuer] }
       return json({ ...metadata, bearer_methods_supported: ['header'] })
     }
-    return httpError(404, 'The routes are /mcp, /v1/check and /health.')
+    if (path !== '/mcp' && path !== '/v1/check') return httpError(404, 'The routes are /mcp, /v1/check and /health.')
+    const caller = await authenticate(incoming.headersDistinct)
+    return isResponse(caller) ? caller : (request) => (path === '/mcp' ? mcp : check)(request, caller)
   }
 
   const limits = { maxRequestBodySize: MOST_BODY_BYTES, onerror: ({ message }: Error) => complain(message) }
-  return (incoming, outgoing) => {
-    function fetch(request: Request): Promise<Response> {
-      headersOf.set(request, incoming.headersDistinct)
-      return route(request)
-    }
-    void toNodeHandler({ fetch }, limits)(incoming, outgoing)
+  return async (incoming, outgoing) => {
+    const routed = await route(incoming)
+    const fetch = isResponse(routed) ? async () => routed : routed
+    // The SDK's adapter reads the whole body first, so it is given an empty GET where no body is wanted.
+    const isBodyWanted = fetch === routed && incoming.method === 'POST'
+    await toNodeHandler({ fetch }, limits)(isBodyWanted ? incoming : ({ headers: {} } as IncomingMessage), outgoing)
   }
 }
 
@@ -118,16 +117,20 @@ function authenticator(
     told.add(message)
   }
 
-  function challenge(message: string): Response {
+  function challenge({ authorization }: HeaderValues, message: string): Response {
     const resourceMetadataUrl = getOAuthProtectedResourceMetadataUrl(new URL(resourceUrl()))
-    return bearerAuthChallengeResponse(new OAuthError(OAuthErrorCode.InvalidToken, message), { resourceMetadataUrl })
+    const error = new OAuthError(OAuthErrorCode.InvalidToken, message)
+    const invalid = bearerAuthChallengeResponse(error, { resourceMetadataUrl }).headers.get('www-authenticate')
+    // RFC 6750 asks for no error code in the answer to a request that had no token.
+    const header = (authorization && invalid) || `Bearer resource_metadata="${resourceMetadataUrl}"`
+    return httpError(401, message, { 'www-authenticate': header })
   }
 
   return async (headers) => {
     try {
       const caller = await readCaller(headers)
       if (!caller && !options.bearer) return httpError(401, 'The proxy did not say who is calling.')
-      if (!caller) return challenge('A valid bearer token for this server is needed.')
+      if (!caller) return challenge(headers, 'A valid bearer token for this server is needed.')
       if (!caller.groups && names.length > 0 && (options.bearer || options.trustedProxy)) {
         const flag = options.bearer ? '--groups-claim' : '--trusted-proxy-groups'
         tellOnce(
@@ -138,7 +141,7 @@ function authenticator(
     } catch (error) {
       if (error instanceof LostGroups) {
         tellOnce(`a token was refused, since the policy depends on groups. ${error.message}`)
-        return challenge(error.message)
+        return challenge(headers, error.message)
       }
       complain(`a token could not be verified: ${messageOf(error)}`)
       return httpError(503, "The issuer's keys cannot be fetched, so no token can be verified.")

@@ -48,7 +48,7 @@ export class Service {
   }
 
   accepts(caller: Caller): boolean {
-    return typeof caller === 'object' && !this.#served.some(({ isLost }) => isLost(caller))
+    return !this.#served.some(({ isLost }) => isLost(caller))
   }
 
   /** Waits for a sign-in. At the first source's time limit it writes an audit line there, and rejects. */

@@ -9,7 +9,7 @@ const never = () => new Promise(() => {})
 const planned = (more = {}) => ({ tables: [], estimate: { bytes: 0, accuracy: 'rough' }, ...more })
 
 function useFakeTimers() {
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] })
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date', 'performance'] })
   onTestFinished(() => void vi.useRealTimers())
 }
 
@@ -43,14 +43,15 @@ describe('an audit sink that never answers', () => {
     expect((await answer).code).toBe('unavailable')
   })
 
-  test('keeps later calls from the engine, and from waiting as long again', async () => {
+  test('keeps later calls from the engine after five seconds, and from waiting as long', async () => {
     const { guard, asked } = await startCall()
-    await vi.advanceTimersByTimeAsync(62_000)
+    await vi.advanceTimersByTimeAsync(5001)
     asked.length = 0
     const next = guard.listTables()
     await vi.advanceTimersByTimeAsync(2000)
     expect((await next).code).toBe('unavailable')
     expect(asked).toEqual([])
+    await vi.advanceTimersByTimeAsync(60_000)
   })
 })
 
@@ -73,6 +74,17 @@ test('while the audit log is down nothing reaches the engine or the budget, unti
   expect(await guard.query(STORES)).toMatchObject({ code: 'unavailable', hint: expect.stringContaining('Repeat') })
   expect(asked).toEqual([])
   expect((await guard.query(STORES)).usage.budgets[0].left.queries).toBe(8)
+})
+
+test('a call that is under way when the log fails is not run, and not charged', async () => {
+  const write = vi.fn().mockRejectedValueOnce(new Error('disk full'))
+  const dryRun = vi.fn(async () => planned())
+  const policy = { ...SHOP, limits: { scan: '1GB' }, budgets: [{ per: 'source', queries: 10 }] }
+  const { guard, asked } = await watchedGuard(database, policy, { audit: { write }, replaced: { dryRun } })
+  dryRun.mockImplementationOnce(async () => (await guard.query({ sql: 'DROP TABLE x' })) && planned())
+  expect((await guard.query(STORES)).code).toBe('unavailable')
+  expect(asked).not.toContain('execute')
+  expect((await guard.query(STORES)).usage.budgets[0].left.queries).toBe(9)
 })
 
 test('a token function that never answers ends at the time limit, with an audit line', async () => {
@@ -102,7 +114,22 @@ describe('the dry run and the budgets', () => {
     expect((await guard.query(STORES)).usage.budgets[0].left).toEqual({ timeMs: 7000, queries: 4 })
   })
 
-  test('so is that of a dry run that fails', async () => {
+  test('a check does not wait for the time that a running query holds', async () => {
+    let finish = null
+    const execute = () =>
+      new Promise((resolve) => {
+        finish = resolve
+      })
+    const policy = { ...SHOP, budgets: [{ per: 'source', time: '10s' }] }
+    const { guard } = await watchedGuard(database, policy, { replaced: { execute } })
+    const running = guard.query(STORES)
+    await vi.waitUntil(() => finish, 30_000)
+    expect((await guard.check(STORES)).status).toBe('allowed')
+    finish({ columns: [], rows: [] })
+    expect((await running).status).toBe('ok')
+  })
+
+  test('a dry run is charged even if it fails', async () => {
     vi.useFakeTimers({ toFake: ['performance'] })
     onTestFinished(() => void vi.useRealTimers())
     async function dryRun() {

@@ -73,8 +73,8 @@ describe('results', () => {
     [{ sql: 'SELECT 1', signal: 'now' }, 'unavailable'],
   ])('bad request %# is answered and audited, not thrown', async (request, code) => {
     const { guard, lines } = await guardOn(database, SHOP)
-    expect(outcomeOf(await guard.query(request))).toBe(code)
-    expect(lines).toMatchObject([{ code }])
+    expect(outcomeOf(await guard.query(request, { user: 'ana' }))).toBe(code)
+    expect(lines).toMatchObject([{ code, user: 'ana' }])
   })
 
   test('the SQL that runs is the SQL that was checked, even from a getter', async () => {

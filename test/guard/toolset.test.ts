@@ -51,6 +51,6 @@ test('takes only, names and prefix', async () => {
   const tools = guard.tools({ only: ['list_tables', 'get_table_info'], names: { list_tables: 'tables' }, prefix: 'a_' })
   expect(tools.map(({ name }) => name)).toEqual(['tables', 'a_get_table_info'])
   expect(tools[1].inputSchema.properties.table.description).toBe('A name from tables')
-  for (const options of [{ only: ['run_sql'] }, { nams: {} }, { caller: { groups: 'hr' } }])
+  for (const options of [{ only: ['run_sql'] }, { nams: {} }, { caller: { groups: 'hr' } }, { caller: { user: 7 } }])
     expect(() => guard.tools(options)).toThrow(ConfigError)
 })

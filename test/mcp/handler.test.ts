@@ -75,13 +75,37 @@ test.each([
   ['gives a name alone', () => 'ana'],
   ['throws', () => JSON.parse('hunter22')],
   ['rejects', () => Promise.reject(new Error('hunter22'))],
-  ['loses the groups that would restrict', (request) => ({ groups: request.groups })],
-])('a sign-in that %s is a 401, and nothing runs', async (_, caller) => {
-  const policy = { tables: ['shop.stores'], rules: [{ for: ['interns'], denyTables: ['shop.stores'] }] }
-  const { guard, asked } = await watchedGuard(database, policy)
+  ['finds no user', () => ({ user: undefined })],
+  ['finds an empty user', () => ({ user: '', groups: [], agent: 'bot' })],
+  ['finds no token', () => ({ token: null, groups: [] })],
+  ['finds an empty session', (request) => request.session ?? {}],
+  ['gives an error', () => new Error('hunter22')],
+  [
+    'loses the groups that would restrict',
+    () => ({ agent: 'bot', groups: undefined }),
+    [{ for: ['x'], denyTables: ['*'] }],
+  ],
+])('a sign-in that %s is a 401, and nothing runs', async (_, caller, rules = []) => {
+  const { guard, asked } = await watchedGuard(database, { tables: ['shop.stores'], rules })
   const response = await post(mcpHandler(guard, { caller }), callOf('FROM shop.stores'))
   expect([response.status, asked]).toEqual([401, []])
   expect(await response.text()).not.toContain('hunter22')
+})
+
+test.each([[(_request) => ({ groups: [] })], [() => ({})]])(
+  'a host may let in an anonymous caller: %s',
+  async (caller) => {
+    const { guard } = await guardOn(database, POLICY)
+    const response = await post(mcpHandler(guard, { caller }), callOf('SELECT 42'))
+    expect(await response.text()).toContain('[[42]]')
+  },
+)
+
+test('closing the guard ends the wait for a sign-in', async () => {
+  const { guard } = await guardOn(database, { limits: { timeout: '1h' } })
+  const answer = post(mcpHandler(guard, { caller: () => new Promise(() => {}) }), callOf('SELECT 1'))
+  await guard.close()
+  expect((await answer).status).toBe(503)
 })
 
 test("the host's own response is sent as it is", async () => {

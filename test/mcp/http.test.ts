@@ -103,6 +103,22 @@ describe('bearer tokens', () => {
     })
   })
 
+  test('only a request that had one is told that it is invalid', async () => {
+    const answers = [await post(server.url, {}, {}), await post(server.url, { authorization: 'Bearer x' }, {})]
+    expect(answers.map(({ headers }) => headers.get('www-authenticate').includes('invalid_token'))).toEqual([
+      false,
+      true,
+    ])
+    for (const answer of answers) expect(await answer.json()).toMatchObject({ jsonrpc: '2.0', error: { code: -32000 } })
+  })
+
+  test('without one, the answer comes before the body is read', async () => {
+    const sending = request(server.url, { method: 'POST', headers: { 'content-length': 1000 } })
+    sending.write('{')
+    expect((await once(sending, 'response'))[0].statusCode).toBe(401)
+    sending.destroy()
+  })
+
   test("neither that token nor the server's own ever reaches the warehouse", async () => {
     const { authorization } = await headersOf('user1')
     for (const headers of [{ authorization }, { authorization, 'x-forwarded-access-token': authorization }]) {
@@ -141,6 +157,10 @@ test('Host, Origin, size and type are checked, and health needs no token', async
   expect(await statusOf(headers, '{"sql":"DROP TABLE t"}', '/v1/check')).toBe(200)
   expect(await statusOf(headers, '\uFEFF{"sql":"DROP TABLE t"}', '/v1/check')).toBe(200)
   expect(await statusOf({ ...headers, host: 'rebound.example' })).toBe(403)
+  expect(await statusOf({ ...headers, host: 'a b' })).toBe(403)
+  expect((await once(request(server.url, { method: 'TRACE', headers }).end(), 'response'))[0].resume().statusCode).toBe(
+    405,
+  )
   expect(await statusOf({ ...headers, origin: 'https://page.example' })).toBe(403)
   expect(await statusOf({ ...headers, 'content-type': 'text/plain' }, '{}', '/v1/check')).toBe(415)
   expect(await statusOf(headers, big)).toBe(413)

@@ -5,7 +5,7 @@ import { Bindings } from '../../src/measures/bindings.js'
 import { exclusionOf } from '../../src/measures/denied-values.js'
 import { SQL_DIALECTS } from '../../src/sql/dialects/index.js'
 import { POLICY, salesDatabase, salesGuard, scratch } from '../measures/sales.js'
-import { sharedDuckdb } from '../support/shop.js'
+import { guardOn, sharedDuckdb, shopDatabase } from '../support/shop.js'
 
 const { folder, write } = scratch()
 const engine = sharedDuckdb({ database: await salesDatabase(folder) })
@@ -157,6 +157,15 @@ describe('what a caller may not see', () => {
     expect((await guard.listMeasures({}, agency)).rows.flat(2).join()).not.toMatch(hidden)
     expect((await ask({ group_by: ['contac'] }, agency)).hint).not.toMatch(hidden)
     expect(lines.map(({ tool }) => tool)).toEqual(['list_measures', 'list_measures', 'query_measures'])
+  })
+
+  test("a measure's comment does not name a denied column, even one that is an everyday word", async () => {
+    const database = await shopDatabase(folder, 'CREATE TABLE shop.sales (qty INT, location TEXT)')
+    const measures = [{ name: 'units', expr: 'SUM(qty)', comment: 'Rolled up by location, not LOCATION.' }]
+    const file = write('located.yaml', JSON.stringify({ views: { v: { source: 'shop.sales', owner: 'x', measures } } }))
+    const policy = { tables: ['shop.sales'], denyColumns: ['shop.sales.location'] }
+    const { guard: own } = await guardOn(database, policy, { measures: file })
+    expect((await own.listMeasures()).rows[1][5]).toBe('Rolled up by [hidden], not [hidden].')
   })
 
   test('a view on a hidden table answers as a missing one does', async () => {

@@ -1,13 +1,12 @@
 import {
   BaseTool,
-  type Context,
   type LlmRequest,
   type RunAsyncToolRequest,
   type ToolProcessLlmRequest,
   zodObjectToSchema,
 } from '@google/adk'
 import type { Result } from '../../core/result.js'
-import { type Guard, type Internals, internalsOf } from '../../guard/guard.js'
+import { type Guard, internalsOf } from '../../guard/guard.js'
 import {
   type Tool,
   type ToolNames,
@@ -28,33 +27,29 @@ export interface AdkToolsOptions extends CallerOptions, ToolSelection {}
 export function adkTools(guard: Guard, options: AdkToolsOptions = {}): BaseTool[] {
   const internals = internalsOf(guard)
   const names = toolNames(internals, options, 'adkTools', aFunction)
-  const toolset = new Toolset(internals, names, options)
-  return toolsOf(internals, { names }).map((tool) => new GuardedTool(tool, toolset))
+  const toolsByRequest = new WeakMap<LlmRequest, Promise<Tool[]>>()
+
+  async function describedFor(tool: Tool, request: ToolProcessLlmRequest): Promise<Tool | undefined> {
+    const { llmRequest, toolContext } = request
+    if (internals.frame.source.policy.groupNames.length === 0) return tool
+    const tools =
+      toolsByRequest.get(llmRequest) ??
+      internals.frame
+        .inTime(callerOf(toolContext, options), toolContext.abortSignal)
+        .then((caller) => toolsOf(internals, { names, describedFor: caller }))
+        .catch(() => toolsOf(internals, { names, describedFor: {} }))
+    toolsByRequest.set(llmRequest, tools)
+    return (await tools).find(({ name }) => name === tool.name)
+  }
+  return toolsOf(internals, { names }).map((tool) => new GuardedTool(tool, { names, options, describedFor }))
 }
 
 /** What the tools of one `adkTools` share. */
-class Toolset {
-  readonly #toolsByRequest = new WeakMap<LlmRequest, Promise<Tool[]>>()
-
-  constructor(
-    private readonly internals: Internals,
-    readonly names: ToolNames,
-    readonly options: CallerOptions,
-  ) {}
-
+interface Toolset {
+  names: ToolNames
+  options: CallerOptions
   /** The tool as this request's caller may know it, if at all. The host is asked once for each request. */
-  async describedFor(tool: Tool, request: LlmRequest, context: Context): Promise<Tool | undefined> {
-    const { internals, names } = this
-    if (internals.frame.source.policy.groupNames.length === 0) return tool
-    const tools =
-      this.#toolsByRequest.get(request) ??
-      internals.frame
-        .inTime(callerOf(context, this.options), context.abortSignal)
-        .then((describedFor) => toolsOf(internals, { names, describedFor }))
-        .catch(() => toolsOf(internals, { names, describedFor: {} }))
-    this.#toolsByRequest.set(request, tools)
-    return (await tools).find(({ name }) => name === tool.name)
-  }
+  describedFor(tool: Tool, request: ToolProcessLlmRequest): Promise<Tool | undefined>
 }
 
 /** Not a `FunctionTool`, which throws on bad arguments before the guard can answer and audit them. */
@@ -74,7 +69,7 @@ export class GuardedTool extends BaseTool {
   }
 
   override async processLlmRequest(request: ToolProcessLlmRequest): Promise<void> {
-    const tool = await this.#toolset.describedFor(this.#tool, request.llmRequest, request.toolContext)
+    const tool = await this.#toolset.describedFor(this.#tool, request)
     if (tool) return BaseTool.prototype.processLlmRequest.call(new GuardedTool(tool, this.#toolset), request)
     // Not declared, yet known: ADK would throw if the model guessed its name, and the guard refuses and audits.
     request.llmRequest.toolsDict[this.name] ??= this

@@ -46,9 +46,15 @@ export class TextFilter {
     return (text) => censors.reduce((rest, censor) => censor(rest), text)
   }
 
-  /** The comment on a table, or on one of its columns or measures. */
+  /** The comment on a table, or on one of its columns. */
   comment(table: Name, text: string): string {
     return this.#valuesNear(table)(denialsOn(this.policy.denyColumns, table).reduce(censorColumn, text))
+  }
+
+  /** A comment in the semantic file, where a denied column is hidden even if its name is an everyday word. */
+  measureComment(table: Name, text: string): string {
+    const values = denialsOn(this.policy.denyColumns, table).map(({ column }) => column)
+    return censorFor([{ values }])(this.comment(table, text))
   }
 
   /** A type can hold values, as `ENUM('acme', 'globex')` and `STRUCT(acme INT, globex INT)` do. */

@@ -41,7 +41,8 @@ export function measureListing(views: readonly View[], filter: TextFilter): Quer
   const rows = views.flatMap(({ name: view, table, measures, dimensions, ...about }): Value[][] => {
     const censor = filter.values(table)
     const owner = censor(about.owner)
-    const commentOn = ({ comment }: { comment?: string }): Value => (comment ? filter.comment(table, comment) : null)
+    const commentOn = ({ comment }: { comment?: string }): Value =>
+      comment ? filter.measureComment(table, comment) : null
     return [
       [view, 'view', view, null, [], commentOn(about), owner],
       ...measures.map((it) => [view, 'measure', it.name, censor(it.expr), it.synonyms, commentOn(it), owner]),

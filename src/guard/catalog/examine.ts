@@ -92,7 +92,7 @@ export class Examination {
     return verdict
   }
 
-  /** Reads the definitions that these uses need, and gives the uses that those lead to. */
+  /** Looks up these tables, and returns the tables behind their views and their parent tables. */
   async #lookUp(uses: readonly Wanted[]): Promise<Wanted[]> {
     const { call } = this
     const { catalog } = call.source

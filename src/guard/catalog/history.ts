@@ -66,7 +66,7 @@ export class History {
     else this.#byId.get(denial.origin)?.set(table.id, anchor)
   }
 
-  /** Whether a table has come to have the very columns of a denied one, which it did not share before. */
+  /** Whether a table now has exactly a denied table's columns, and did not before. */
   hasTakenColumnsOf({ origin }: Denial, table: TableDefinition): boolean {
     const [shapes, earlier] = [this.#shapes.get(origin), this.#sightings.get(nameKey(table.name))?.earlierShape]
     if (earlier === undefined || !shapes) return false

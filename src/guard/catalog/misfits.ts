@@ -39,7 +39,7 @@ export function columnMisfit(
   return `The policy denies values of ${deniedName(denial, naming)}, which is ${column.type}. Whole cells are compared, so name a column that holds one plain value.`
 }
 
-/** How a denial that once fitted a table has lost its hold on it. */
+/** Why a denial that once matched a table no longer does. */
 export function driftOf(denial: Denial, table: TableDefinition, history: History, naming: Naming): string | undefined {
   const said = (change: string): string => `The policy denies ${deniedName(denial, naming)}, and ${change}.`
   const title = (): string => naming.display(table.name)

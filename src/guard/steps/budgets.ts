@@ -13,24 +13,22 @@ export interface Reserved {
   scanBytes: number
 }
 
-/** Planning a statement can be made as slow as running one, so a dry run needs a budget that is not spent. */
-export function reserveForDryRun(call: Call): Promise<Step<Pick<Reserved, 'reservation'>>> {
-  const isTimed = call.policy.budgets.some(({ limit }) => limit.timeMs !== undefined)
-  return isTimed ? reserve(call, { isDryRun: true }) : previewBudgets(call, {})
+export function chargeTime(call: Call, timeMs: number): Promise<void> {
+  return call.source.ledger.chargeTime(call.policy.budgets, spenderOf(call), timeMs)
 }
 
 /** Gives the refusal that `reserve` would give now, and charges nothing. */
 export async function previewBudgets(
   call: Call,
   { estimate, scanBytes }: Partial<Forecast>,
-): Promise<Step<{ estimate?: Estimate; reservation?: never }>> {
+): Promise<Step<{ estimate?: Estimate }>> {
   const exhausted = await call.source.ledger.preview(call.policy.budgets, spenderOf(call), demandOf(call, scanBytes))
   return exhausted ? budgetRefusal(call, exhausted) : { ...ALLOWED, estimate }
 }
 
-export async function reserve(call: Call, wanted: Partial<Demand>): Promise<Step<Reserved>> {
+export async function reserve(call: Call, forecast: Forecast): Promise<Step<Reserved>> {
   const { budgets } = call.policy
-  const demand = { ...demandOf(call, wanted.scanBytes), isDryRun: wanted.isDryRun }
+  const demand = demandOf(call, forecast.scanBytes)
   const reservation =
     budgets.length > 0 ? await call.source.ledger.reserve(budgets, spenderOf(call), demand, call.signal) : undefined
   if (reservation && isFailure(reservation)) return budgetRefusal(call, reservation)

@@ -8,7 +8,7 @@ import { type Estimate, UNKNOWN_ESTIMATE } from '../../core/result.js'
 import type { Call } from '../call.js'
 import { withNearestNames } from '../catalog/suggestions.js'
 import type { Step } from '../outcome.js'
-import { reserveForDryRun } from './budgets.js'
+import { chargeTime, previewBudgets } from './budgets.js'
 
 export interface Forecast {
   estimate: Estimate
@@ -16,7 +16,7 @@ export interface Forecast {
   scanBytes?: number
 }
 
-/** Asks the engine what the statement would do, if anything needs to know, and decides again on its word. */
+/** Asks the engine what the statement would do, if anything needs to know, and checks its report against the policy. */
 export async function dryRun(
   call: Call,
   statement: Statement,
@@ -26,12 +26,13 @@ export async function dryRun(
   const { engine, naming } = call.source
   if (!(isRequired || engine.alwaysDryRun || facts.kind === 'plan' || limitsScan(call.policy)))
     return { outcome: 'allowed', estimate: UNKNOWN_ESTIMATE }
-  const reserved = await reserveForDryRun(call)
-  if (reserved.outcome !== 'allowed') return reserved
+  // Planning a statement can be made as slow as running one, so it needs a budget that is not spent, and is charged.
+  const budgets = await previewBudgets(call, {})
+  if (budgets.outcome !== 'allowed') return budgets
 
   const startedAt = performance.now()
   const answer = await engine.dryRun(statement, call).catch((error: unknown) => ({ error, engineMs: undefined }))
-  await reserved.reservation?.settle({ timeMs: answer.engineMs ?? performance.now() - startedAt })
+  await chargeTime(call, answer.engineMs ?? performance.now() - startedAt)
   if ('error' in answer) return { outcome: 'failed', error: await withNearestNames(call, facts, answer.error) }
 
   const { estimate, billableBytes, routines = [] } = answer

@@ -7,7 +7,7 @@ import type { Source } from '../source.js'
 
 const NO_QUERY_HELPS = 'No change to the query helps. Tell the user.'
 
-export async function askHost(
+export async function resolveCaller(
   ask: () => Caller | Promise<Caller>,
   deadline: Deadline,
 ): Promise<Step<{ caller: Caller }>> {

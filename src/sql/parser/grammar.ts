@@ -41,7 +41,7 @@ export interface Grammar {
   hasValuesQuery: boolean
   /** `FROM a |> UNION ALL (FROM b), (FROM c)` */
   pipeUnionTakesList: boolean
-  /** `SELECT 1 AS from` */
+  /** `SELECT 1 AS from`, and so `semi` may be an alias in `FROM t UNPIVOT (…) semi JOIN u`. */
   keywordsCanBeAliases: boolean
   /** `FROM a, b PIVOT (…)` pivots only `b`, not the whole join. */
   pivotBindsToOperand: boolean

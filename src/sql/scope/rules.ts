@@ -24,7 +24,7 @@ export interface ScopeRules {
   semiJoinHidesByName: boolean
   /** `HAVING z > 1` tries `c.email` on an outer `c` after `SELECT #1 AS z FROM (SELECT 1 email, 2 k) c GROUP BY k`. */
   starReachesOuterQueries: boolean
-  /** `SELECT name AS email, id AS email FROM customers ORDER BY email` sorts by the customers' email. */
+  /** `SELECT name AS email, id AS email FROM customers ORDER BY email` sorts by the customers' email, in a pipe too. */
   sortsByTableIfAmbiguous: boolean
   /** `SELECT s.email FROM stores s UNION SELECT name FROM customers ORDER BY email` sees only the result. */
   sortsUnionByResult: boolean

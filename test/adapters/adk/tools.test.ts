@@ -143,7 +143,7 @@ test('a caller function that never answers hangs neither a tool nor a callback, 
 })
 
 test("another tool's arguments are logged even if JSON has no form for them", async () => {
-  const args = { id: 2n ** 60n }
+  const args = { id: 2n ** 60n, toJSON: () => JSON.parse('no') }
   expect(await auditCallback(guard)({ tool: { name: 'other' }, args, context: {}, response: {} })).toBeUndefined()
   expect(lines).toMatchObject([{ tool: 'other', arguments: { id: '1152921504606846976' } }])
 })

@@ -4,7 +4,7 @@ import { words } from '../../lexer/words.js'
 import type { KeywordArgument } from '../../parser/grammar.js'
 
 // SHOW FUNCTIONS on Spark 4.1, less those that call Java, show storage paths or logs, or take a file or a schema
-// registry as an option. test/services/spark-reader.test.ts names them, and holds this list against Spark's.
+// registry as an option. test/sql/dialects/databricks.service.test.ts names them, and holds this list against Spark's.
 const FROM_SPARK = `
   abs acos acosh add_months aes_decrypt aes_encrypt aggregate any any_value approx_count_distinct approx_percentile
   approx_top_k approx_top_k_accumulate approx_top_k_combine approx_top_k_estimate array array_agg array_append
