@@ -85,8 +85,8 @@ for (const dialect of DIALECTS) {
 
   growth[dialect] = {}
   for (const sql of SIZES.map(longQuery)) {
-    const refusal = await decision(sql)
-    if (refusal) throw new Error(`The long query was refused: ${JSON.stringify(refusal)}`)
+    const verdict = await decision(sql)
+    if (verdict.outcome !== 'allowed') throw new Error(`The long query was refused: ${JSON.stringify(verdict)}`)
     // Processor time, because on a busy machine only the long runs would be interrupted.
     const runs = Math.ceil(BYTES_A_SIZE / sql.length)
     const start = process.cpuUsage()
