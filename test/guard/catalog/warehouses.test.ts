@@ -113,8 +113,9 @@ describe.each(Object.entries(STAND_INS))('the stand-in for %s', (_, start) => {
     const requestsFor = async (table) => {
       standIn.reset()
       expect(await ask(`SELECT t.id FROM ${table} t`)).toBe('ok')
-      // How often a statement is polled depends on timing, so a repeated request counts once.
-      return new Set(standIn.requests.map(({ method, path, body }) => JSON.stringify([method, path, body]))).size
+      // How often Databricks is polled for a statement depends on timing.
+      return standIn.requests.filter(({ method, path }) => !(method === 'GET' && /\/statements\/[^/]+$/.test(path)))
+        .length
     }
     expect(await requestsFor('shop.customers')).toBe(await requestsFor('shop.orders'))
   })
