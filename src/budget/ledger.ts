@@ -1,5 +1,5 @@
 import { unlessAborted } from '../core/abort.js'
-import type { Budget, Cost, Demand, Reservation, Spender } from '../core/budget.js'
+import { type Budget, type Cost, type Demand, NO_COST, type Reservation, type Spender } from '../core/budget.js'
 import type { BudgetLeft, Failure } from '../core/result.js'
 import {
   type Account,
@@ -25,7 +25,6 @@ const PRUNE_EVERY_MS = 3_600_000
 /** A window outlives its end, for queries that began in it and for hosts whose clocks are behind. */
 const PRUNE_AFTER_MS = 86_400_000
 const PRUNE_BATCH = 500
-const NOTHING: Cost = { scanBytes: 0, timeMs: 0, queries: 0 }
 
 /** Connects on first use, and again after a failure. */
 export class Ledger {
@@ -47,7 +46,7 @@ export class Ledger {
     const reserving = this.reserveWhenFree(budgets, spender, demand, signal)
     // A slow store must not keep a caller who has left, nor charge them when it answers.
     return unlessAborted(reserving, signal).catch(() => {
-      void reserving.then((late) => (late.status === 'reserved' ? late.settle(NOTHING) : []))
+      void reserving.then((late) => (late.status === 'reserved' ? late.settle(NO_COST) : []))
       return cancelled()
     })
   }
@@ -70,7 +69,7 @@ export class Ledger {
   /** For time that was spent with no reservation, as on a dry run. It never rejects. */
   async chargeTime(budgets: readonly Budget[], spender: Spender, timeMs: number): Promise<void> {
     const timed = countersOf(budgets, spender, Date.now()).filter(({ limit }) => limit.timeMs !== undefined)
-    await this.settle(accountsOf(timed, []), { status: 'granted', cost: NOTHING, until: 0 }, { timeMs })
+    await this.settle(accountsOf(timed, []), { status: 'granted', cost: NO_COST, until: 0 }, { timeMs })
   }
 
   async close(): Promise<void> {

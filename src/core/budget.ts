@@ -6,6 +6,8 @@ export interface Cost {
   queries: number
 }
 
+export const NO_COST: Readonly<Cost> = { scanBytes: 0, timeMs: 0, queries: 0 }
+
 export interface Budget {
   per: BudgetLeft['per']
   window?: BudgetLeft['window']

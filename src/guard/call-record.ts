@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { type AuditOutcome, type AuditSubject, type RedactedSubject, redactSubject } from '../audit/log.js'
 import { type Facts, tablesNamed } from '../core/facts.js'
-import type { Name } from '../core/names.js'
 import type { CallerPolicy } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import { writeTargets } from '../sql/lexer/write-targets.js'
@@ -51,10 +50,6 @@ export class CallRecord {
     return step
   }
 
-  shown(tables: readonly Name[]): string[] {
-    return [...new Set(tables.map((name) => this.source.naming.display(name)))]
-  }
-
   /** The part of the audit line that running the statement cannot change, redacted. */
   subject(): RedactedSubject {
     this.#subject ??= redactSubject(this.#plainSubject(), this.secrets)
@@ -91,9 +86,9 @@ export class CallRecord {
       groups: caller?.groups?.filter((group) => typeof group === 'string') ?? [],
       policy: policy.hash,
       rule: this.#rule,
-      tables: this.shown(tablesNamed(facts)),
-      tablesBehind: this.shown([...tablesBehind, ...tablesBehindTrusted, ...tablesReported]),
-      writeTargets: this.shown(targets.map((name) => naming.resolve(name).parts)),
+      tables: naming.displayAll(tablesNamed(facts)),
+      tablesBehind: naming.displayAll([...tablesBehind, ...tablesBehindTrusted, ...tablesReported]),
+      writeTargets: naming.displayAll(targets.map((name) => naming.resolve(name).parts)),
       columns: bounded(columnsIn(facts, naming)),
       functions: bounded(called.map(({ name }) => name.join('.'))),
       sql: sql === undefined ? null : redactLiterals(naming.dialect, sql),

@@ -1,5 +1,5 @@
 import { decide } from '../core/decide.js'
-import { NO_FACTS } from '../core/facts.js'
+import { NO_FACTS, tablesNamed } from '../core/facts.js'
 import type { Dialect } from '../core/names.js'
 import type { QueryRequest } from '../core/request.js'
 import { type CheckResult, UNKNOWN_ESTIMATE } from '../core/result.js'
@@ -28,7 +28,7 @@ export async function offlineChecker(
     const facts = read.outcome === 'allowed' ? await reader.inspect(read.statement.sql, naming.namespace) : NO_FACTS
     const verdict = refusalIn(read) ?? decide(policy, facts, { namespace: naming.namespace })
     if (verdict.outcome === 'refused') return new TextFilter(policy).failure(refusalResult(verdict, { policy, naming }))
-    const tables = [...new Set(facts.tables.map(({ name }) => naming.display(name.parts)))]
+    const tables = naming.displayAll(tablesNamed(facts))
     return { status: 'allowed', tables, estimate: { ...UNKNOWN_ESTIMATE } }
   }
 }

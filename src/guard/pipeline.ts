@@ -1,3 +1,4 @@
+import { NO_COST } from '../core/budget.js'
 import type { CallerPolicy } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import { ALLOWED, type Refusal } from '../core/verdict.js'
@@ -104,7 +105,7 @@ export async function runPipeline(
   // The log may have gone down during the dry run, or the wait for a budget.
   const stillLogging = record.add(requireAuditLog(source))
   if (stillLogging.outcome !== 'allowed') {
-    await reserved.reservation?.settle({ scanBytes: 0, timeMs: 0, queries: 0 })
+    await reserved.reservation?.settle(NO_COST)
     return record.add({ ...stillLogging, notes: { chargedBytes: 0 } })
   }
   if (task.mode === 'admit') {

@@ -97,7 +97,7 @@ function router(service: Service, options: HttpOptions, resourceUrl: () => strin
     const routed = await route(incoming)
     const fetch = isResponse(routed) ? async () => routed : routed
     // The SDK's adapter reads the whole body first, so it is given an empty GET where no body is wanted.
-    const isBodyWanted = fetch === routed && incoming.method === 'POST'
+    const isBodyWanted = !isResponse(routed) && incoming.method === 'POST'
     await toNodeHandler({ fetch }, limits)(isBodyWanted ? incoming : ({ headers: {} } as IncomingMessage), outgoing)
   }
 }

@@ -5,20 +5,18 @@ import { isFailure, type Result } from '../core/result.js'
 import { Semaphore } from '../core/semaphore.js'
 import { type Refusal, refuseWith } from '../core/verdict.js'
 import { type Guard, type Internals, internalsOf } from '../guard/guard.js'
-import { lostCallerTest } from '../guard/lost-caller.js'
 import type { Source } from '../guard/source.js'
+import { NO_CALLER_IN_TIME } from '../guard/steps/identify.js'
 import { everyTool, type Tool, toolsOf } from '../guard/toolset.js'
 import { listingOf } from './listing.js'
 import { VERSION } from './version.js'
 
 const BUSY = refuseWith('unavailable', 'The server is busy: its queue of calls is full.', 'Try again in a few seconds.')
-const NO_SIGN_IN = refuseWith('timeout', 'The host did not say in time who is calling.', '')
 
 interface Served extends Internals {
   name: string
   guard: Guard
   tools: readonly Tool[]
-  isLost(caller: Caller): boolean
 }
 
 /** The tools of one or more sources behind one queue, whatever the transport. */
@@ -32,8 +30,7 @@ export class Service {
   constructor(guards: readonly Guard[], { concurrency = 64, queue = 256 } = {}) {
     this.#served = guards.map((guard) => {
       const internals = internalsOf(guard)
-      const { source } = internals.frame
-      return { ...internals, name: source.name, guard, tools: everyTool(internals), isLost: lostCallerTest(source) }
+      return { ...internals, name: internals.frame.source.name, guard, tools: everyTool(internals) }
     })
     const [first] = this.#served
     if (!first || new Set(this.#served.map(({ name }) => name)).size < guards.length)
@@ -47,14 +44,10 @@ export class Service {
     return this.#served.map(({ frame }) => frame.source)
   }
 
-  accepts(caller: Caller): boolean {
-    return !this.#served.some(({ isLost }) => isLost(caller))
-  }
-
   /** Waits for a sign-in. At the first source's time limit it writes an audit line there, and rejects. */
   inTime<R>(signIn: Promise<R>): Promise<R> {
     return this.#first.frame.inTime(signIn).catch(async (error: unknown) => {
-      await this.#refuse(this.#first, 'sign-in', {}, NO_SIGN_IN)
+      await this.#refuse(this.#first, 'sign-in', {}, NO_CALLER_IN_TIME)
       throw error
     })
   }

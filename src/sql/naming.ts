@@ -6,12 +6,15 @@ import { displayIdentifier, parseName, quoteName } from './names.js'
 /** How one source spells and resolves names. */
 export class Naming {
   readonly dialect: SqlDialect
+  /** The default catalog and schema, as they stand in a resolved name. */
+  readonly #home: Name
 
   constructor(
     dialectName: Dialect,
     readonly namespace: Namespace,
   ) {
     this.dialect = SQL_DIALECTS[dialectName]
+    this.#home = this.dialect.names.resolve(['t'], { ...namespace, schema: namespace.schema ?? 's' }).parts
   }
 
   resolve(name: Name): ResolvedName {
@@ -21,10 +24,15 @@ export class Naming {
   /** A resolved name for results, hints and the audit log, without the default catalog. */
   display(name: Name): string {
     const { dialect, namespace } = this
-    const [catalog, schema] = dialect.names.resolve(['t'], { ...namespace, schema: namespace.schema ?? 's' }).parts
+    const [catalog, schema] = this.#home
     const isLocal = name.length > 2 && namespace.catalog !== undefined && name[0] === catalog
     const shown = isLocal ? name.slice(dialect.names.omitsDefaultSchema && name[1] === schema ? 2 : 1) : name
     return shown.map((part) => displayIdentifier(dialect, part)).join('.')
+  }
+
+  /** Each table once. */
+  displayAll(names: readonly Name[]): string[] {
+    return [...new Set(names.map((name) => this.display(name)))]
   }
 
   displayColumn(column: string): string {

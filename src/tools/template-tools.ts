@@ -13,8 +13,9 @@ export function templateTools(
 ): ToolDefinition[] {
   const denials = audience.flatMap(({ denyValues }) => denyValues)
   const censor = censorFor(denials)
+  const isTelling = mentionsAny(denials)
   const isShown = (template: Template): boolean =>
-    !own || (!registry.refusalOf(template, own) && !mentionsAny(denials)(template.name))
+    !own || (!registry.refusalOf(template, own) && !isTelling(template.name))
   return registry.templates.filter(isShown).map((template) =>
     defineTool(
       {

@@ -1,5 +1,4 @@
-import type { EngineCall, Execution, ResultLimits } from '../../core/engine.js'
-import { timeLimit } from '../../core/engine.js'
+import { type EngineCall, type Execution, type ResultLimits, timeLimit } from '../../core/engine.js'
 import { EngineError, type EngineErrorDetail, messageOf, NOT_RUN } from '../../core/errors.js'
 import { RowCollector } from '../../core/row-collector.js'
 import { pause, TransientError, withRetries } from '../shared/retry.js'

@@ -88,7 +88,7 @@ function leastPrivilege(
   tables: readonly AllowedTable[],
   userRole: string | undefined,
 ): string[] {
-  const quote = (identifier: string): string => POSTGRES.names.quote(identifier)
+  const { quote } = POSTGRES.names
   const login = userRole === undefined ? READER : LOGIN
   const schemas = new Set(tables.flatMap(({ name }) => name.slice(-2, -1)))
   const userLines = (role: string): string[] => [

@@ -1,5 +1,4 @@
-import type { EngineCall, UserFunctions } from '../../core/engine.js'
-import { timeLimit } from '../../core/engine.js'
+import { type EngineCall, timeLimit, type UserFunctions } from '../../core/engine.js'
 import { foldAscii } from '../../core/names.js'
 import type { Database } from './database.js'
 

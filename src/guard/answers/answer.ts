@@ -41,8 +41,8 @@ function inWords(record: CallRecord, ended: Outcome, filter: TextFilter, stopped
     case 'allowed':
       return {
         status: 'allowed',
-        tables: record.shown(tablesNamed(notes.facts)),
-        estimate: ended.estimate ?? { ...UNKNOWN_ESTIMATE },
+        tables: naming.displayAll(tablesNamed(notes.facts)),
+        estimate: { ...(ended.estimate ?? UNKNOWN_ESTIMATE) },
       }
     case 'rows':
       return rowsResult(ended, notes, filter)

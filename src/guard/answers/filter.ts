@@ -1,5 +1,5 @@
 import { redactText } from '../../audit/redact.js'
-import { censorFor } from '../../core/censor.js'
+import { censorFor, literalPattern } from '../../core/censor.js'
 import { tablesNamed } from '../../core/facts.js'
 import { foldWidely, type Name, wordsIn } from '../../core/names.js'
 import { type CallerPolicy, type DeniedColumn, denialsOn, deniesColumn } from '../../core/policy.js'
@@ -84,7 +84,7 @@ export class TextFilter {
 }
 
 function censorColumn(text: string, { column }: DeniedColumn): string {
-  const literal = column.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&')
+  const literal = literalPattern(column)
   const isEveryday = EVERYDAY.test(foldWidely(column))
   return text.replace(new RegExp(`(?<![\\p{L}\\p{N}])${literal}(?![\\p{L}\\p{N}])`, 'giu'), (word, at: number) => {
     const [before, after] = [text.slice(Math.max(at - 8, 0), at), text.slice(at + word.length, at + word.length + 2)]

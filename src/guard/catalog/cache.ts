@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto'
-import type { Engine, EngineCall, TableDefinition, TimeLimit } from '../../core/engine.js'
-import { timeLimit } from '../../core/engine.js'
+import { type Engine, type EngineCall, type TableDefinition, type TimeLimit, timeLimit } from '../../core/engine.js'
 import { isAccessDenied } from '../../core/errors.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 

@@ -1,5 +1,4 @@
-import type { OpenCatalog, TimeLimit } from '../../core/engine.js'
-import { timeLimit } from '../../core/engine.js'
+import { type OpenCatalog, type TimeLimit, timeLimit } from '../../core/engine.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 import { covers, isPattern, namesTable, type Policy } from '../../core/policy.js'
 import { type CatalogCache, EXPIRE_AFTER_MS, REFRESH_AFTER_MS } from './cache.js'

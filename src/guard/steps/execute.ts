@@ -1,3 +1,4 @@
+import { NO_COST } from '../../core/budget.js'
 import type { Execution, Statement } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import type { Facts } from '../../core/facts.js'
@@ -33,7 +34,7 @@ export async function execute(
     const { outcome = 'unknown', billedBytes } = error instanceof EngineError ? error.detail : {}
     const timeMs = outcome === 'unknown' ? undefined : performance.now() - startedAt
     const hasRun = outcome !== 'not_run'
-    await reservation?.settle(hasRun ? { scanBytes: billedBytes, timeMs } : { scanBytes: 0, timeMs: 0, queries: 0 })
+    await reservation?.settle(hasRun ? { scanBytes: billedBytes, timeMs } : NO_COST)
     const notes = hasRun ? { billedBytes, chargedBytes: billedBytes ?? reservedBytes } : { chargedBytes: 0 }
     return { outcome: 'failed', error: await withNearestNames(call, facts, error), notes }
   }

@@ -6,6 +6,7 @@ import type { Step } from '../outcome.js'
 import type { Source } from '../source.js'
 
 const NO_QUERY_HELPS = 'No change to the query helps. Tell the user.'
+export const NO_CALLER_IN_TIME = refuseWith('timeout', 'The host did not say in time who is calling.', NO_QUERY_HELPS)
 
 export async function resolveCaller(
   ask: () => Caller | Promise<Caller>,
@@ -15,8 +16,7 @@ export async function resolveCaller(
     return readCaller(await deadline.wait(Promise.resolve(ask()), 0))
   } catch (error) {
     const { stoppedWith } = deadline
-    if (stoppedWith?.code === 'timeout')
-      return refuseWith('timeout', 'The host did not say in time who is calling.', NO_QUERY_HELPS)
+    if (stoppedWith?.code === 'timeout') return NO_CALLER_IN_TIME
     if (stoppedWith) return { outcome: 'failed', error }
     // The host's error may quote a credential.
     return refuseWith('not_authorized', 'The host could not tell who is calling.', 'Ask the user to sign in again.')
