@@ -24,8 +24,10 @@ export interface AuditLine {
   status: Result['status']
   code: BlockedCode | ErrorCode | null
   tables: string[]
-  /** What the statement's views read, as far as the guard learned it. */
+  /** What the statement's views and row filters read, as far as the guard learned it. */
   tablesBehind?: string[]
+  /** The tables that were read through a row filter or a mask. Absent if there were none. */
+  rewritten?: string[]
   /** What a refused write was aimed at. */
   writeTargets?: string[]
   /** Each name that may be a column, after its table, and `table.*` for a use of them all. `null` if too many to log. */

@@ -6,7 +6,7 @@ import { type AuditSink, sinkFor } from './sinks.js'
 /** Who asked what: every field of a line that holds text from outside. */
 export type AuditSubject = Pick<
   AuditLine,
-  'id' | 'source' | 'agent' | 'tool' | 'user' | 'session' | 'sql' | 'arguments'
+  'id' | 'source' | 'agent' | 'tool' | 'user' | 'session' | 'sql' | 'arguments' | 'rewritten'
 > &
   Required<
     Pick<AuditLine, 'groups' | 'policy' | 'rule' | 'tables' | 'tablesBehind' | 'writeTargets' | 'columns' | 'functions'>
@@ -82,6 +82,7 @@ export function redactSubject(subject: AuditSubject, secrets: readonly string[])
     groups: redactAll(subject.groups),
     tables: redactAll(subject.tables),
     tablesBehind: redactAll(subject.tablesBehind),
+    ...(subject.rewritten && { rewritten: redactAll(subject.rewritten) }),
     writeTargets: redactAll(subject.writeTargets),
     columns: subject.columns && redactAll(subject.columns),
     functions: subject.functions && redactAll(subject.functions),

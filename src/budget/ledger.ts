@@ -60,7 +60,7 @@ export class Ledger {
       const outcome = await store.update(counters, (tallies) => ({
         answer: assess(accountsOf(counters, tallies), demand),
       }))
-      return outcome.status === 'exhausted' ? exhausted(outcome) : undefined
+      return outcome.status === 'exhausted' ? exhausted(outcome, demand) : undefined
     } catch (error) {
       return ledgerDown(error)
     }
@@ -91,7 +91,7 @@ export class Ledger {
         const outcome = await this.attempt(budgets, spender, { ...demand, timeMs: demand.timeMs - waited })
         if (outcome.status === 'reserved') return outcome
         // The other half of the timeout is kept for the query itself.
-        if (outcome.status === 'exhausted' || waited >= demand.timeMs / 2) return exhausted(outcome)
+        if (outcome.status === 'exhausted' || waited >= demand.timeMs / 2) return exhausted(outcome, demand)
         await this.nextSettlement()
       }
       return cancelled()

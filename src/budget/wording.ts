@@ -1,4 +1,4 @@
-import type { Budget, Cost } from '../core/budget.js'
+import type { Budget, Cost, Demand } from '../core/budget.js'
 import { messageOf } from '../core/errors.js'
 import { type Failure, failure } from '../core/result.js'
 import { counted, formatBytes, formatDuration } from '../core/units.js'
@@ -17,7 +17,7 @@ export function describeBudget({ per, window }: Budget): string {
   return window ? `per ${per} per ${window}` : `per ${per}`
 }
 
-export function exhausted({ status, account, amount, needed }: Shortfall): Failure {
+export function exhausted({ status, account, amount, needed }: Shortfall, { isSizeSecret }: Demand): Failure {
   const { counter } = account
   const remaining = left(account, amount)
   const limit = formatAmount(amount, counter.limit[amount] ?? 0)
@@ -36,7 +36,7 @@ export function exhausted({ status, account, amount, needed }: Shortfall): Failu
   const scanLess = remaining > 0 ? 'Scan less: select fewer columns, or filter on a partition column. ' : ''
   return failure(
     'budget_exhausted',
-    `${standing}${remaining > 0 ? `, and this query needs ${formatBytes(needed)}` : ''}. ${reset}`,
+    `${standing}${remaining > 0 ? `, and this query needs ${isSizeSecret ? 'more' : formatBytes(needed)}` : ''}. ${reset}`,
     `${scanLess}Queries that are still running may give some back when they end. Otherwise ${giveUp}`,
   )
 }

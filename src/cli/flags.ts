@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os'
 import { type Command, InvalidArgumentError, Option } from 'commander'
+import { attributeFromText, mapAttributes } from '../core/attributes.js'
 import type { Caller } from '../core/request.js'
 import type { FileEntry } from '../engines/duckdb/options.js'
 
@@ -16,6 +17,7 @@ export interface CallerFlags {
   user?: string
   session?: string
   group?: string[]
+  attribute?: Record<string, string>
 }
 
 type FileFlags = Omit<FileEntry, 'path'>
@@ -41,6 +43,16 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]
 }
 
+/** For a repeatable `NAME=…` flag. */
+export function named(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value = ''] = /^:?([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? []
+  if (name === undefined) throw new InvalidArgumentError('Expected a name, then = and what it stands for.')
+  if (name === 'user') throw new InvalidArgumentError("In a filter, :user is always the caller's user.")
+  if (Object.hasOwn(earlier, name))
+    throw new InvalidArgumentError(`${name} is given twice. A list is written ["a","b"].`)
+  return { ...earlier, [name]: value }
+}
+
 export function wholeNumber(text: string): number {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.')
   return Number(text)
@@ -60,6 +72,7 @@ export function addSourceFlags(command: Command): Command {
     .option('--user <name>', "who is calling (default: the system's user name)")
     .option('--session <id>', 'the conversation, for a budget per session')
     .option('--group <name>', 'a group that the caller is in; repeatable', repeatable)
+    .option('--attribute <name=value>', 'an attribute of the caller, as JSON or else as text; repeatable', named)
     .optionsGroup('Files, in place of a config:')
     .option('--data <path>', 'CSV, TSV, Parquet, JSON, a folder of them, or a DuckDB file; repeatable', repeatable)
     .option('--table <name>', "the table's name (default: the file's)")
@@ -91,8 +104,9 @@ export function givenFlags<Flags, Key extends keyof Flags>(flags: Flags, keys: r
   return Object.fromEntries(given.map((key) => [key, flags[key]])) as Pick<Flags, Key>
 }
 
-export function callerOf({ user, session, group }: CallerFlags): Caller {
-  return { user: user ?? systemUser(), session, groups: group, token: process.env.QUERYWARD_USER_TOKEN }
+export function callerOf({ user, session, group, attribute }: CallerFlags): Caller {
+  const attributes = attribute && mapAttributes(attribute, attributeFromText)
+  return { user: user ?? systemUser(), session, groups: group, attributes, token: process.env.QUERYWARD_USER_TOKEN }
 }
 
 function systemUser(): string | undefined {

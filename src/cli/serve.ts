@@ -23,7 +23,9 @@ export interface ServeFlags extends SourceFlags {
   jwksUrl?: string
   userClaim?: string
   groupsClaim?: string
+  attributeClaim?: Record<string, string>
   trustedProxyUser?: string
+  trustedProxyAttribute?: Record<string, string>
   trustedProxyGroups?: string
 }
 
@@ -45,9 +47,9 @@ const NEEDS: [Flag, Flag[]][] = [
       'trustedProxyUser',
     ],
   ],
-  ['issuer', ['audience', 'jwksUrl', 'userClaim', 'groupsClaim']],
+  ['issuer', ['audience', 'jwksUrl', 'userClaim', 'groupsClaim', 'attributeClaim']],
   ['audience', ['issuer']],
-  ['trustedProxyUser', ['trustedProxyGroups']],
+  ['trustedProxyUser', ['trustedProxyGroups', 'trustedProxyAttribute']],
 ]
 
 export async function serve(flags: ServeFlags): Promise<void> {
@@ -106,9 +108,15 @@ function httpOptions(flags: ServeFlags, fixed: Caller): HttpOptions {
     allowedHosts: flags.allowedHost ?? [],
     allowedOrigins: flags.allowedOrigin ?? [],
     fixed,
-    bearer: issuer ? { issuer, audience, jwksUrl, userClaim, groupsClaim } : undefined,
+    bearer: issuer
+      ? { issuer, audience, jwksUrl, userClaim, groupsClaim, attributeClaims: flags.attributeClaim }
+      : undefined,
     trustedProxy: trustedProxyUser
-      ? { userHeader: trustedProxyUser, groupsHeader: flags.trustedProxyGroups }
+      ? {
+          userHeader: trustedProxyUser,
+          groupsHeader: flags.trustedProxyGroups,
+          attributeHeaders: flags.trustedProxyAttribute,
+        }
       : undefined,
     tokenHeader: flags.tokenHeader,
     sessionHeader: flags.sessionHeader,

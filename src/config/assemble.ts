@@ -49,7 +49,18 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
     const naming = new Naming(engine.dialect, engine.namespace)
     const policy = compilePolicy(parts.policy, naming, engine.defaultScanBytes)
     const reader = await naming.dialect.loadReader()
+    const needsRewriter = policy.denials.some(
+      (denial) => 'condition' in denial || 'mask' in denial || (measures && 'values' in denial),
+    )
+    const rewriter = needsRewriter
+      ? await (await import('../guard/rewriter.js')).Rewriter.load(
+          { policy, naming, reader },
+          parts.policy.maskKey,
+          locate,
+        )
+      : undefined
     const source = sourceOf({
+      rewriter,
       name,
       engine,
       naming,
@@ -69,7 +80,7 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
     checkToolsExist(policy, semantic?.offered().map(({ name }) => name) ?? [], locate)
     for (const { path, message } of groupWarnings(parts.policy, policy, naming))
       complain(`${locate(path)}: warning: ${message}`)
-    if (!parts.isForDiagnosis) await checkAtStartUp(source)
+    if (!parts.isForDiagnosis) await checkAtStartUp(source, locate)
     return guard
   } catch (error) {
     await engine.close()

@@ -29,7 +29,7 @@ const configSchema = strict({
 
 export type SourceEntry = z.output<typeof sourceEntry>
 
-/** A checked `queryward.yaml`. An engine's values and variables are read only when its source is opened. */
+/** A checked `queryward.yaml`. An engine's values and variables, and a `maskKey`, are read only when its source is opened. */
 export class ConfigFile {
   readonly sources: Record<string, SourceEntry>
   readonly state: State
@@ -48,7 +48,7 @@ export class ConfigFile {
     const { value, locate } = readYamlFile(path)
     this.#locate = locate
     this.#folder = dirname(resolve(path))
-    const { sources, ...config } = validate(configSchema, withEnvironmentOutsideEngines(value, locate), locate)
+    const { sources, ...config } = validate(configSchema, withEnvironmentOutsideSecrets(value, locate), locate)
     this.sources = sources
 
     const inFolder = (file: string): string => resolve(this.#folder, file)
@@ -75,10 +75,14 @@ export class ConfigFile {
     const { engine, ...entry } = this.sources[name] as SourceEntry
     const locate = this.#inEngineOf(name)
     const spec = await engineFrom(withEnvironment(engine, locate) as typeof engine, this.#folder, locate)
+    const maskKey = withEnvironment(entry.policy.maskKey, () => this.inPolicyOf(name)(['maskKey'])) as
+      | string
+      | undefined
     const measures = entry.measures && resolve(this.#folder, entry.measures)
     return {
       ...entry,
       ...this.state,
+      policy: { ...entry.policy, maskKey },
       name,
       measures,
       locate: this.inPolicyOf(name),
@@ -96,8 +100,12 @@ export class ConfigFile {
 }
 
 /** So that one source's missing secret stops neither another source nor a search of the audit log. */
-function withEnvironmentOutsideEngines(config: unknown, locate: Locate): unknown {
-  return withEnvironment(config, locate, (path) => path.length === 3 && path[0] === 'sources' && path[2] === 'engine')
+function withEnvironmentOutsideSecrets(config: unknown, locate: Locate): unknown {
+  return withEnvironment(
+    config,
+    locate,
+    ([top, , ...rest]) => top === 'sources' && /^(engine|policy,maskKey)$/.test(rest.join()),
+  )
 }
 
 /**

@@ -4,8 +4,8 @@ import { foldAscii, type Name, type Namespace, nameKey, type ResolvedName, sameN
 import {
   accessTo,
   type CallerPolicy,
+  type Denial,
   type DeniedColumn,
-  type DeniedValues,
   denialsOn,
   deniesColumn,
   grantOf,
@@ -33,8 +33,8 @@ export interface Circumstances {
   catalog?: 'pending' | ((table: Name) => KnownTable | undefined)
   /** The tables that the statement's listings would show. */
   listed?: readonly ResolvedName[]
-  /** The table of a compiled measure, and the denials whose rows its SQL leaves out. */
-  filtered?: { table: Name; denials: readonly DeniedValues[] }
+  /** What the guard will apply by rewriting the statement. Without it the text must be safe as it is written. */
+  applies?: 'filters and masks' | 'denied values too'
 }
 
 /** Of several reasons to refuse, it gives the one whose code wins. */
@@ -55,7 +55,8 @@ export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances)
   }
   const path = facts.pathColumns.find((key) => !facts.tables.every(({ name }) => hasColumn(known, name.parts, key)))
   if (path !== undefined) return refuse({ kind: 'storage path', column: path }, null)
-  const exposed = facts.kind === 'description' ? undefined : deniedValueUse(policy, facts.tables, known.filtered)
+  const exposed =
+    (known.applies ? undefined : unprotectedUse(policy, facts, known)) ?? deniedValueUse(policy, facts, known)
   if (exposed) return exposed
 
   // The base's grant is named only where no table needed another.
@@ -137,18 +138,28 @@ function deniedColumnUse(
   return key ? refuse({ kind: 'partitioned plan', table }, key.origin.rule) : undefined
 }
 
-function deniedValueUse(
-  policy: CallerPolicy,
-  tables: readonly TableUse[],
-  filtered: Circumstances['filtered'],
+/** As it is written, a statement may not read a filtered table at all, nor a masked column. */
+function unprotectedUse({ rowFilters, masks }: CallerPolicy, facts: Facts, known: Circumstances): Refusal | undefined {
+  for (const use of facts.tables) {
+    const masked = deniedColumnUse(denialsOn(masks, use.name.parts), use, facts.kind, known)
+    if (masked) return refuse({ kind: 'masked', table: use.name.parts }, masked.rule)
+  }
+  return firstRestricted(rowFilters, facts, 'filtered')
+}
+
+function deniedValueUse({ denyValues }: CallerPolicy, facts: Facts, { applies }: Circumstances): Refusal | undefined {
+  if (facts.kind === 'description' || applies === 'denied values too') return undefined
+  return firstRestricted(denyValues, facts, 'values')
+}
+
+function firstRestricted(
+  denials: readonly Denial[],
+  { tables }: Facts,
+  kind: 'filtered' | 'values',
 ): Refusal | undefined {
-  // A measure filters one reference to its table. A second, in a subquery, would see every row.
-  const filteredUse = filtered && tables.find(({ name }) => sameName(name.parts, filtered.table))
-  for (const use of tables) {
-    const exposed = denialsOn(policy.denyValues, use.name.parts).find(
-      ({ origin }) => use !== filteredUse || !filtered?.denials.some((denial) => denial.origin === origin),
-    )
-    if (exposed) return refuse({ kind: 'values', table: use.name.parts }, exposed.origin.rule)
+  for (const { name } of tables) {
+    const [denial] = denialsOn(denials, name.parts)
+    if (denial) return refuse({ kind, table: name.parts }, denial.origin.rule)
   }
   return undefined
 }

@@ -1,5 +1,5 @@
 import type { Dialect, Name, Namespace } from './names.js'
-import type { Param } from './request.js'
+import type { Caller, Param } from './request.js'
 import type { Column, Estimate, Value } from './result.js'
 
 export interface Statement {
@@ -17,6 +17,7 @@ export interface EngineCall {
   deadline: number
   user?: string
   agent?: string
+  attributes?: Caller['attributes']
   /** Present exactly when the engine's `credential` is `token`. */
   token?: string
 }
@@ -74,6 +75,8 @@ export interface TableDefinition {
   /** Stays the same when the table is renamed, where the engine has such a thing. So does a column's. */
   id?: string
   columns: (Column & { id?: number })[]
+  /** Given where the engine lets a GROUP BY of these columns stand for all the others. */
+  primaryKey?: string[]
   /** Present for a view, also a materialized one. */
   view?: ViewQuery
   /** What lies behind a view, at any depth, where the engine can tell without a further request. */
@@ -151,6 +154,8 @@ export interface Engine {
   readonly namespace: Namespace
   /** What `identity: user` needs of the caller. Without it the guard refuses, and never calls the engine. */
   readonly credential?: 'token' | 'user'
+  /** The caller's attributes that it sets for each statement. Without one of them the guard refuses. */
+  readonly attributes?: readonly string[]
   /** Set where every query must be dry-run, whatever the limits. */
   readonly alwaysDryRun?: boolean
   readonly defaultScanBytes?: number
@@ -159,6 +164,8 @@ export interface Engine {
   readonly openCatalog?: OpenCatalog
 
   dryRun(statement: Statement, call: EngineCall): Promise<DryRun>
+  /** Rejects if the statement's names or types are wrong, for an engine that can tell with less than a dry run. */
+  prepare?(statement: Statement, call: EngineCall): Promise<void>
   /** What a table or view reads, for an engine that may refuse to dry-run a bare `SELECT *` from it. */
   readsOf?(relation: Name, call: EngineCall): Promise<Reads>
   execute(statement: Statement, limits: ExecutionLimits, call: EngineCall): Promise<Execution>

@@ -25,6 +25,10 @@ export interface EngineErrorDetail {
   suggestedColumns?: readonly string[]
   /** Tables that the message names. The guard withholds the message if one is hidden and the caller did not name it. */
   mentionedTables?: readonly Name[]
+  /** The statement is valid, but the table demands a filter on its partitions. */
+  needsPartitionFilter?: boolean
+  /** The guard has found that the message is about the caller's own text, and so quotes no row and no filter. */
+  isAboutText?: boolean
 }
 
 export const NOT_RUN = { outcome: 'not_run' } as const

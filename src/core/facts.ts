@@ -38,6 +38,8 @@ export interface TableUse {
   wideUses: readonly WideUse[]
   /** It is read as it was at an earlier time, when it may have had other columns. */
   isEarlierVersion?: boolean
+  /** Only its columns are looked at, as by a cast to its row type. */
+  isType?: boolean
 }
 
 export interface FunctionUse {

@@ -24,6 +24,7 @@ export interface Grant {
   origin: Origin
 }
 
+/** Any restriction on a table: a row filter or a mask too. */
 export interface Denial {
   /** Resolved. It may be a pattern. */
   table: Name
@@ -42,6 +43,17 @@ export interface DeniedValues extends DeniedColumn {
   values: readonly (string | number | boolean)[]
 }
 
+export interface RowFilter extends Denial {
+  /** A condition on the table's own columns, with `:name` for a caller's attribute. */
+  condition: string
+}
+
+export const MASK_KINDS = ['hide', 'blank', 'hash', 'partial'] as const
+
+export interface Mask extends DeniedColumn {
+  mask: (typeof MASK_KINDS)[number] | { sql: string }
+}
+
 /** The keys that an entry of `groups` replaces whole. */
 export type Setting =
   'tables' | 'functions' | 'tools' | 'budgets' | `limits.${'rows' | 'timeout' | 'response' | 'scan'}`
@@ -56,6 +68,8 @@ export interface CallerPolicy {
   denyTables: readonly Denial[]
   denyColumns: readonly DeniedColumn[]
   denyValues: readonly DeniedValues[]
+  rowFilters: readonly RowFilter[]
+  masks: readonly Mask[]
   /** Tables that no listing or hint names, by their `localKey`. */
   unlisted?: ReadonlySet<string>
   limits: Limits
@@ -70,7 +84,7 @@ export interface Policy {
   hash: string
   /** Every group that `groups` or a rule names. */
   groupNames: readonly string[]
-  /** Every entry of `denyTables`, `denyColumns` and `denyValues`, whoever it applies to. */
+  /** Every entry of `denyTables`, `denyColumns`, `denyValues`, `rowFilters` and `masks`, whoever it applies to. */
   denials: readonly Denial[]
   /** Whatever any caller may do, one of these allows. */
   widest: readonly CallerPolicy[]
@@ -95,6 +109,10 @@ export function ruleFor(policy: CallerPolicy, setting: Setting): string {
 
 export function offersTool({ tools }: CallerPolicy, tool: string): boolean {
   return tools?.some(({ name }) => name === tool) ?? true
+}
+
+export function hasFiltersOrMasks({ rowFilters, masks }: CallerPolicy): boolean {
+  return rowFilters.length > 0 || masks.length > 0
 }
 
 export function limitsScan({ limits, budgets }: CallerPolicy): boolean {
@@ -136,8 +154,8 @@ function partCovers(pattern: string, part: string): boolean {
   return pattern.endsWith('*') ? part.startsWith(pattern.slice(0, -1)) : pattern === part
 }
 
-export function denialsOf({ denyTables, denyColumns, denyValues }: CallerPolicy): Denial[] {
-  return [...denyTables, ...denyColumns, ...denyValues]
+export function denialsOf({ denyTables, denyColumns, denyValues, rowFilters, masks }: CallerPolicy): Denial[] {
+  return [...denyTables, ...denyColumns, ...denyValues, ...rowFilters, ...masks]
 }
 
 /** The denials that might concern a table, by its name or because it shares rows with a table that they name. */

@@ -1,3 +1,5 @@
+import type { Attribute } from './attributes.js'
+
 /** Who is calling. The host says so, never the model. */
 export interface Caller {
   /** On PostgreSQL with `identity: user`, also the database role. */
@@ -5,6 +7,8 @@ export interface Caller {
   session?: string
   agent?: string
   groups?: readonly string[]
+  /** What row filters and PostgreSQL's `settings` know of the caller, such as `{ tenant: 7, regions: ['EU'] }`. */
+  attributes?: Readonly<Record<string, Attribute | null | undefined>>
   /** The user's own warehouse token, or a function that fetches it. */
   token?: string | (() => string | undefined | Promise<string | undefined>)
 }

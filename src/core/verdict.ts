@@ -15,6 +15,9 @@ export type Reason =
   | { kind: 'partitioned plan'; table: Name }
   | { kind: 'storage path'; column: string }
   | { kind: 'values'; table: Name }
+  | { kind: 'filtered'; table: Name }
+  | { kind: 'masked'; table: Name }
+  | { kind: 'bypass'; table: Name; through: 'view' | 'relative' | 'wildcard' }
   | { kind: 'view'; view: Name; cause: Reason['kind'] }
   | { kind: 'template'; cause: Reason }
   | { kind: 'unfit denial' }

@@ -7,7 +7,7 @@ import { writeTargets } from '../sql/lexer/write-targets.js'
 import type { Naming } from '../sql/naming.js'
 import { redactLiterals } from '../sql/redact-literals.js'
 import type { Answer } from './answers/answer.js'
-import type { Notes } from './outcome.js'
+import { isGoverned, type Notes } from './outcome.js'
 import type { Source } from './source.js'
 
 const LOGGED_OF_OVERSIZED_SQL = 2000
@@ -40,7 +40,8 @@ export class CallRecord {
 
   get secrets(): string[] {
     const { token, caller } = this.#notes
-    return [token, caller?.token, ...(this.source.engine.secrets ?? [])].filter((one) => typeof one === 'string')
+    const { engine, rewriter } = this.source
+    return [token, caller?.token, rewriter?.key, ...(engine.secrets ?? [])].filter((one) => typeof one === 'string')
   }
 
   /** Keeps a step's notes and the rule that it names, and hands the step back. */
@@ -71,7 +72,15 @@ export class CallRecord {
 
   #plainSubject(): AuditSubject {
     const { naming, name: source, policy } = this.source
-    const { caller, facts, tablesBehind = [], tablesBehindTrusted = [], tablesReported = [], ...notes } = this.#notes
+    const {
+      caller,
+      facts,
+      rewrite,
+      tablesBehind = [],
+      tablesBehindTrusted = [],
+      tablesReported = [],
+      ...notes
+    } = this.#notes
     const code = facts?.rejection?.code
     const sql = code === 'too_large' ? notes.sql?.slice(0, LOGGED_OF_OVERSIZED_SQL) : notes.sql
     const targets = code === 'not_read_only' ? writeTargets(naming.dialect, sql ?? '') : []
@@ -87,12 +96,19 @@ export class CallRecord {
       policy: policy.hash,
       rule: this.#rule,
       tables: naming.displayAll(tablesNamed(facts)),
-      tablesBehind: naming.displayAll([...tablesBehind, ...tablesBehindTrusted, ...tablesReported]),
+      tablesBehind: naming.displayAll([
+        ...tablesBehind,
+        ...tablesBehindTrusted,
+        ...tablesReported,
+        ...(rewrite?.tables ?? []),
+      ]),
       writeTargets: naming.displayAll(targets.map((name) => naming.resolve(name).parts)),
       columns: bounded(columnsIn(facts, naming)),
       functions: bounded(called.map(({ name }) => name.join('.'))),
       sql: sql === undefined ? null : redactLiterals(naming.dialect, sql),
       arguments: notes.arguments,
+      ...(rewrite &&
+        isGoverned(rewrite) && { rewritten: naming.displayAll(rewrite.applied.map(({ table }) => table)) }),
     }
   }
 }

@@ -11,6 +11,7 @@ export class Call implements EngineCall {
   readonly startedAt = performance.now()
   readonly user?: string
   readonly agent?: string
+  readonly attributes: Caller['attributes']
   readonly #written: CallerPolicy
 
   constructor(
@@ -22,6 +23,7 @@ export class Call implements EngineCall {
   ) {
     this.user = caller.user
     this.agent = caller.agent
+    this.attributes = caller.attributes
     this.#written = source.policy.forGroups(caller.groups)
   }
 

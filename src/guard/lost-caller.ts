@@ -25,8 +25,8 @@ export function noCaller(): never {
 }
 
 export function namesCaller(value: unknown): boolean {
-  const { user, session, agent, groups, token } = (value ?? {}) as Caller
-  return [user, session, agent, groups, token].some((field) => field != null)
+  const { user, session, agent, groups, attributes, token } = (value ?? {}) as Caller
+  return [user, session, agent, groups, attributes, token].some((field) => field != null)
 }
 
 /** What `(context) => ({ user: context.login, groups: context.roles ?? [] })` makes of an empty context. */

@@ -1,11 +1,41 @@
-import type { Execution, TableInfo, TableSummary } from '../core/engine.js'
+import type { Execution, Statement, TableDefinition, TableInfo, TableSummary } from '../core/engine.js'
 import type { Facts } from '../core/facts.js'
 import type { Name } from '../core/names.js'
+import type { Mask, RowFilter } from '../core/policy.js'
 import type { Caller } from '../core/request.js'
 import type { BudgetLeft, Estimate } from '../core/result.js'
 import type { Refusal, Verdict } from '../core/verdict.js'
 import type { View } from '../measures/model.js'
 import type { StatementTask } from '../tools/task.js'
+
+export interface AppliedRule {
+  table: Name
+  definition?: TableDefinition
+  denial: RowFilter | Mask
+}
+
+/** How a statement was changed. */
+export interface Rewrite {
+  /** Empty for a measure that only had denied values left out. */
+  applied: readonly AppliedRule[]
+  /** Those that the filters and masks themselves use. */
+  tables: readonly Name[]
+  functions: readonly Name[]
+  /** Puts the caller's own names back into a message or the name of a column. */
+  restore(text: string): string
+}
+
+/** A statement as the engine is to get it. `facts` are those of the caller's own text. */
+export interface Prepared {
+  statement: Statement
+  facts: Facts
+  rewrite?: Rewrite
+}
+
+/** The size of a scan, like an engine's message, then depends on what the caller may not see. */
+export function isGoverned(rewrite: Rewrite | undefined): boolean {
+  return Boolean(rewrite?.applied.length)
+}
 
 /** What the steps learn about a call, for its audit line and for the filter on its answer. */
 export interface Notes {
@@ -14,6 +44,7 @@ export interface Notes {
   statementTask?: StatementTask
   sql?: string
   facts?: Facts
+  rewrite?: Rewrite
   /** The tables behind the views that were checked. */
   tablesBehind?: readonly Name[]
   /** Those behind trusted views, which the policy does not judge. */

@@ -8,7 +8,7 @@ import { Call } from './call.js'
 import type { CallRecord } from './call-record.js'
 import { allowedTables, describeTable } from './catalog/tables.js'
 import type { Deadline } from './deadline.js'
-import type { Notes, Outcome, Survey } from './outcome.js'
+import type { Notes, Outcome, Prepared, Survey } from './outcome.js'
 import type { Source } from './source.js'
 import { authorizeByCatalog, authorizeByText, authorizeTool, requireAuditLog } from './steps/authorize.js'
 import { previewBudgets, reserve } from './steps/budgets.js'
@@ -91,15 +91,24 @@ export async function runPipeline(
   if (task.kind === 'survey') return { outcome: 'survey', survey: await task.read(call) }
   if (task.kind === 'list tables') return { outcome: 'tables', tables: await allowedTables(call) }
   if (read.table) return record.add(await describeTable(call, read.table))
-  if (task.kind !== 'statement' || !read.statement) return ALLOWED
+  const { facts, reading, applies } = read
+  if (task.kind !== 'statement' || !read.statement || !reading) return ALLOWED
 
-  // 6. The dry run, where one is needed and the budgets are not spent. Its report is checked against the policy too.
-  const { statement, facts } = read
-  const forecast = record.add(await dryRun(call, statement, facts, { ...byCatalog, isRequired: task.mode !== 'run' }))
+  // 6. Each table with a row filter or a mask is replaced by the caller's own version, and the new text is checked.
+  let prepared: Prepared = { statement: read.statement, facts }
+  if (applies && source.rewriter) {
+    const runnable = { ...prepared, ...byCatalog, reading, leavesOutValues: applies === 'denied values too' }
+    const rewritten = record.add(await source.rewriter.rewrite(call, runnable))
+    if (rewritten.outcome !== 'allowed') return rewritten
+    prepared = { ...rewritten, facts }
+  }
+
+  // 7. The dry run, where one is needed and the budgets are not spent. Its report is checked against the policy too.
+  const forecast = record.add(await dryRun(call, prepared, { ...byCatalog, isRequired: task.mode !== 'run' }))
   if (forecast.outcome !== 'allowed') return forecast
   if (task.mode === 'check') return record.add(await previewBudgets(call, forecast))
 
-  // 7. Reserve from every budget, run within the reservation, and settle.
+  // 8. Reserve from every budget, run within the reservation, and settle.
   const reserved = record.add(await reserve(call, forecast))
   if (reserved.outcome !== 'allowed') return reserved
   // The log may have gone down during the dry run, or the wait for a budget.
@@ -113,7 +122,7 @@ export async function runPipeline(
     await reserved.reservation?.settle({ timeMs: 0 })
     return { outcome: 'allowed', estimate: forecast.estimate }
   }
-  const running = execute(call, statement, facts, reserved)
+  const running = execute(call, prepared, reserved)
   // Redacting the audit line now overlaps the engine's work.
   record.subject()
   const ran = record.add(await running)

@@ -8,6 +8,7 @@ import { CatalogCache } from './catalog/cache.js'
 import { DenialCheck } from './catalog/denial-check.js'
 import { Families } from './catalog/families.js'
 import { CatalogWatch } from './catalog/watch.js'
+import type { Rewriter } from './rewriter.js'
 
 interface SourceParts {
   name: string
@@ -17,6 +18,8 @@ interface SourceParts {
   policy: Policy
   ledger: Ledger
   audit: AuditLog
+  /** Absent where the policy has nothing that a statement is rewritten for. */
+  rewriter?: Rewriter
 }
 
 /** One database with all that guards it. */

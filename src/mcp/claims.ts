@@ -1,5 +1,6 @@
 // Who a verified token says is calling.
 import type { JWTPayload } from 'jose'
+import { mapAttributes } from '../core/attributes.js'
 import type { Caller } from '../core/request.js'
 
 const DEFAULT_GROUPS_CLAIM = 'groups'
@@ -8,6 +9,8 @@ export interface ClaimNames {
   /** Each is a claim's name, or a path such as `realm_access.roles`. */
   userClaim?: string
   groupsClaim?: string
+  /** By the name of the attribute. */
+  attributeClaims?: Record<string, string>
 }
 
 /** What the policies make of groups. */
@@ -44,6 +47,11 @@ export function identityIn(
     throw new LostGroups(`The token has no claim "${name}". For a user in no group it must be an empty list.`)
   }
   return { user, groups: value == null ? undefined : groups }
+}
+
+/** One whose claim the token lacks is missing, and so refuses whatever needs it. */
+export function attributesIn(claims: JWTPayload, { attributeClaims }: ClaimNames): Caller['attributes'] {
+  return attributeClaims && mapAttributes(attributeClaims, (path) => claimAt(claims, path))
 }
 
 /** Such as `"contractors,staff"`. One name may hold commas and spaces too, so it takes a known name inside to tell. */

@@ -1,14 +1,15 @@
+import { attributeFromText, mapAttributes } from '../core/attributes.js'
 import { ConfigError } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
 import { type BearerOptions, bearerVerifier } from './bearer.js'
-import { type ClaimNames, type GroupUse, identityIn } from './claims.js'
+import { attributesIn, type ClaimNames, type GroupUse, identityIn } from './claims.js'
 
 export interface CallerOptions {
   /** From the command line. With authentication, only its session and agent are used. */
   fixed: Caller
   bearer?: BearerOptions & ClaimNames
   /** Headers that a proxy in front sets, and removes from what clients send. */
-  trustedProxy?: { userHeader: string; groupsHeader?: string }
+  trustedProxy?: { userHeader: string; groupsHeader?: string; attributeHeaders?: Record<string, string> }
   /** Holds the user's warehouse token. */
   tokenHeader?: string
   sessionHeader?: string
@@ -40,13 +41,17 @@ export function callerReader(options: CallerOptions, groupUse: GroupUse): Caller
     let identity: Caller | undefined = fixed
     if (verify) {
       const claims = ownToken ? await verify(ownToken) : undefined
-      identity = claims && identityIn(claims, bearer, groupUse)
+      const named = claims && identityIn(claims, bearer, groupUse)
+      identity = named && { ...named, attributes: attributesIn(claims, bearer) }
     } else if (trustedProxy) {
       const user = header(trustedProxy.userHeader)
       const groups = header(trustedProxy.groupsHeader)?.split(',')
       // Having no group is not the safe side: a group may narrow the policy.
       const isClear = valuesOf(headers, trustedProxy.groupsHeader).length <= 1
-      identity = user && isClear ? { user, groups: groups?.map((group) => group.trim()) } : undefined
+      const { attributeHeaders } = trustedProxy
+      const attributes =
+        attributeHeaders && mapAttributes(attributeHeaders, (name) => attributeFromText(header(name) ?? ''))
+      identity = user && isClear ? { user, groups: groups?.map((group) => group.trim()), attributes } : undefined
     }
     if (!identity) return undefined
 

@@ -1,14 +1,12 @@
 import type { Statement } from '../core/engine.js'
-import type { DeniedValues } from '../core/policy.js'
+import { Bindings, cast } from '../sql/bindings.js'
 import type { SqlDialect } from '../sql/dialect.js'
-import { Bindings, cast } from './bindings.js'
 import { conditionOf } from './conditions.js'
-import { exclusionOf } from './denied-values.js'
 import type { Plan } from './plan.js'
 import type { Grain } from './question.js'
 
-/** One SELECT on the view's table. `denials` are those on that table, whose rows it leaves out. */
-export function compile(plan: Plan, dialect: SqlDialect, denials: readonly DeniedValues[]): Statement {
+/** One SELECT on the view's table. */
+export function compile(plan: Plan, dialect: SqlDialect): Statement {
   const { view, groups, measures, period, limit } = plan
   const bindings = new Bindings(dialect)
   const shown = [...groups, ...measures]
@@ -17,7 +15,6 @@ export function compile(plan: Plan, dialect: SqlDialect, denials: readonly Denie
     return `${sql} AS ${dialect.names.quote(field.name)}`
   })
   const conditions = [
-    ...denials.map((denial) => exclusionOf(denial, bindings)),
     ...(view.filter ? [view.filter] : []),
     ...plan.filters.map((filter) => conditionOf(filter, bindings)),
   ]

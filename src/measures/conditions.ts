@@ -1,4 +1,4 @@
-import { type Bindings, cast } from './bindings.js'
+import { type Bindings, cast } from '../sql/bindings.js'
 import { isTime } from './model.js'
 import type { Filter } from './plan.js'
 import { BadQuestion } from './question.js'

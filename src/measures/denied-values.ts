@@ -1,7 +1,7 @@
 import { textsOf } from '../core/censor.js'
 import { foldWidely } from '../core/names.js'
 import { type DeniedValues, deniesColumn } from '../core/policy.js'
-import { type Bindings, cast } from './bindings.js'
+import { type Bindings, cast } from '../sql/bindings.js'
 import type { Field } from './model.js'
 import { isDecimal } from './values.js'
 
@@ -36,7 +36,7 @@ function spellingsOf(text: string): string[] {
 }
 
 /** Keeps the rows whose column is NULL, or differs from every denied value in more than case and outer spaces. */
-export function exclusionOf(denial: DeniedValues, bindings: Bindings): string {
+export function exclusionOf(denial: DeniedValues, bindings: Pick<Bindings, 'dialect' | 'bind'>): string {
   const { dialect } = bindings
   const column = dialect.names.quote(denial.column)
   // SQL's TRIM takes only spaces, so a value that ends in a tab or a no-break space is also sought as it is.

@@ -1,6 +1,6 @@
 import { nearest } from '../core/nearest.js'
+import type { Fragment } from '../sql/fragment.js'
 import { MAX_SQL_BYTES } from '../sql/lexer/limits.js'
-import type { Fragment } from './fragments.js'
 import { fieldNamed } from './model.js'
 import type { FieldEntry } from './semantic-file.js'
 

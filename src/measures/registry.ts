@@ -1,8 +1,9 @@
 import { mentionsAny } from '../core/censor.js'
 import { decide } from '../core/decide.js'
 import type { Facts } from '../core/facts.js'
+import { hiddenColumnsOn } from '../core/masks.js'
 import type { Namespace } from '../core/names.js'
-import { type CallerPolicy, denialsOn } from '../core/policy.js'
+import { type CallerPolicy, denialsOn, deniesColumn } from '../core/policy.js'
 import { type Refusal, refusalIn } from '../core/verdict.js'
 import type { Field, View } from './model.js'
 import type { Template } from './templates.js'
@@ -32,10 +33,15 @@ export class Registry {
   #visiblePart(view: View, policy: CallerPolicy): View[] {
     const denials = denialsOn(policy.denyValues, view.table)
     const isTelling = mentionsAny(denials)
-    const known = { namespace: this.namespace, catalog: 'pending', filtered: { table: view.table, denials } } as const
+    const hidden = hiddenColumnsOn(policy, view.table)
+    // Denied values are left out of the view's own table. A subquery on any table that has some is not offered.
+    const isAllowed = ({ facts, columns }: Field): boolean =>
+      !decideWithAllRows(policy, facts, this.namespace) &&
+      !columns.some((column) => deniesColumn(hidden, column)) &&
+      facts.tables.slice(1).every(({ name }) => denialsOn(policy.denyValues, name.parts).length === 0)
     const visible = (fields: readonly Field[]): Field[] =>
       fields
-        .filter(({ name, facts }) => !isTelling(name) && decide(policy, facts, known).outcome === 'allowed')
+        .filter((field) => !isTelling(field.name) && isAllowed(field))
         .map((field) => ({ ...field, synonyms: field.synonyms.filter((synonym) => !isTelling(synonym)) }))
     const measures = visible(view.measures)
     return measures.length === 0 || isTelling(view.name)
@@ -45,5 +51,5 @@ export class Registry {
 }
 
 export function decideWithAllRows(policy: CallerPolicy, facts: Facts, namespace: Namespace): Refusal | undefined {
-  return refusalIn(decide({ ...policy, denyValues: [] }, facts, { namespace, catalog: 'pending' }))
+  return refusalIn(decide(policy, facts, { namespace, catalog: 'pending', applies: 'denied values too' }))
 }

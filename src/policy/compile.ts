@@ -17,7 +17,10 @@ import type { GroupSettings, PolicySettings } from './options.js'
 const DEFAULT_LIMITS = { rows: 200, timeout: 60_000, response: 64_000 }
 const MOST_KEPT = 10_000
 
-type Lists = Pick<CallerPolicy, 'tables' | 'functions' | 'tools' | 'denyTables' | 'denyColumns' | 'denyValues'>
+type Lists = Pick<
+  CallerPolicy,
+  'tables' | 'functions' | 'tools' | 'denyTables' | 'denyColumns' | 'denyValues' | 'rowFilters' | 'masks'
+>
 
 /** The base, one group or one rule, with its names resolved. A key that it does not have is absent. */
 interface Section extends Partial<Lists>, Pick<GroupSettings, 'limits' | 'budgets'> {
@@ -36,8 +39,9 @@ export function compilePolicy(settings: PolicySettings, naming: Naming, defaultS
   const base = sectionOf(settings, naming, [])
   const groups = Object.entries(settings.groups ?? {}).map(([name, entry]) => {
     const section = sectionOf(entry, naming, ['groups', name])
-    // No group can lift denyTables, so those of a group hold even where an earlier group wins.
-    return { name, section, tableDenials: { denyTables: section.denyTables, originOf: section.originOf } }
+    // No group can lift these, so those of a group hold even where an earlier group wins.
+    const { denyTables, rowFilters, masks, originOf } = section
+    return { name, section, lasting: { denyTables, rowFilters, masks, originOf } }
   })
   // By name, so that the order in which they were written does not even decide which one an audit line names.
   const rules = (settings.rules ?? [])
@@ -55,7 +59,7 @@ export function compilePolicy(settings: PolicySettings, naming: Naming, defaultS
     const known = kept.get(key)
     if (known) return known
     const granting = applying.map(({ section }) => section)
-    const restricting = [...joined.map(({ tableDenials }) => tableDenials), ...granting]
+    const restricting = [...joined.map(({ lasting }) => lasting), ...granting]
     const policy = combined({ group: joined[0]?.section, granting, restricting })
     if (kept.size >= MOST_KEPT) kept.clear()
     kept.set(key, policy)
@@ -69,10 +73,10 @@ export function compilePolicy(settings: PolicySettings, naming: Naming, defaultS
     combined({
       group: group?.section,
       granting: sometimes,
-      restricting: group ? [group.tableDenials, ...always] : always,
+      restricting: group ? [group.lasting, ...always] : always,
     }),
   )
-  const everyRestriction = [...groups.map(({ tableDenials }) => tableDenials), ...sometimes]
+  const everyRestriction = [...groups.map(({ lasting }) => lasting), ...sometimes]
   const narrowest = [undefined, ...groups].map((group) =>
     combined({ group: group?.section, granting: always, restricting: everyRestriction }),
   )
@@ -112,6 +116,8 @@ function combine(base: Section, { group, granting, restricting }: Selection, def
     denyTables: scoped(base.denyTables, added('denyTables', restricting)),
     denyColumns: scoped(group?.denyColumns ?? base.denyColumns, added('denyColumns', restricting)),
     denyValues: scoped(group?.denyValues ?? base.denyValues, added('denyValues', restricting)),
+    rowFilters: scoped(base.rowFilters, added('rowFilters', restricting)),
+    masks: scoped(base.masks, added('masks', restricting)),
     limits: {
       rows: setting('limits.rows', ({ limits }) => limits?.rows) ?? DEFAULT_LIMITS.rows,
       timeoutMs: setting('limits.timeout', ({ limits }) => limits?.timeout) ?? DEFAULT_LIMITS.timeout,
@@ -125,7 +131,7 @@ function combine(base: Section, { group, granting, restricting }: Selection, def
 
 function sectionOf(entry: GroupSettings, naming: Naming, path: readonly PropertyKey[], ruleName?: string): Section {
   const { functionKey } = naming.dialect.names
-  const originOf = (key: string, ...index: number[]): Origin => ({
+  const originOf = (key: string, ...index: PropertyKey[]): Origin => ({
     rule: ruleName ?? [...path, key].join('.'),
     path: [...path, ...key.split('.'), ...index],
   })
@@ -150,6 +156,15 @@ function sectionOf(entry: GroupSettings, naming: Naming, path: readonly Property
     denyValues: entry.denyValues?.map(({ column: text, values }, at) => ({
       ...column(text, originOf('denyValues', at)),
       values,
+    })),
+    rowFilters: Object.entries(entry.rowFilters ?? {}).map(([text, condition]) => ({
+      table: table(parse(text)),
+      condition,
+      origin: originOf('rowFilters', text),
+    })),
+    masks: Object.entries(entry.masks ?? {}).map(([text, mask]) => ({
+      ...column(text, originOf('masks', text)),
+      mask,
     })),
     limits: entry.limits,
     budgets: entry.budgets,

@@ -6,7 +6,7 @@ import { formatBytes, formatDuration } from '../core/units.js'
 import type { Naming } from '../sql/naming.js'
 
 export interface PolicyLine {
-  key: Setting | 'denyTables' | 'denyColumns' | 'denyValues'
+  key: Setting | 'denyTables' | 'denyColumns' | 'denyValues' | 'rowFilters' | 'masks'
   value: string
   /** Absent for a default. */
   origin?: Origin
@@ -35,6 +35,12 @@ export function explain(policy: CallerPolicy, naming: Naming): PolicyLine[] {
     ...denyColumns.map((denial) => line('denyColumns', columnOf(denial), denial.origin)),
     ...denyValues.map((denial) =>
       line('denyValues', `${columnOf(denial)}: ${JSON.stringify(denial.values)}`, denial.origin),
+    ),
+    ...policy.rowFilters.map(({ table, condition, origin }) =>
+      line('rowFilters', `${naming.display(table)}: ${condition.trim()}`, origin),
+    ),
+    ...policy.masks.map((one) =>
+      line('masks', `${columnOf(one)}: ${typeof one.mask === 'string' ? one.mask : one.mask.sql}`, one.origin),
     ),
     setting('limits.rows', String(limits.rows)),
     setting('limits.timeout', formatDuration(limits.timeoutMs)),

@@ -11,9 +11,12 @@ import {
   type Setting,
 } from '../core/policy.js'
 import type { Naming } from '../sql/naming.js'
+import type { PolicyLine } from './explain.js'
 import type { PolicySettings } from './options.js'
 
 const LIMITS = { rows: 'rows', timeout: 'timeoutMs', response: 'responseBytes', scan: 'scanBytes' } as const
+/** No entry of `groups` can lift these, so their order never decides one. */
+const LASTING = ['denyTables', 'rowFilters', 'masks'] as const
 const MOST_NAMED = 5
 const ADVICE = 'Restrictions under rules hold whatever groups a caller is in.'
 
@@ -24,7 +27,7 @@ export interface PolicyWarning {
 }
 
 interface Restriction {
-  key: Setting | 'denyTables' | 'denyColumns' | 'denyValues'
+  key: PolicyLine['key']
   /** Such as "the denial of shop.customers.email". */
   text: string
   origin?: Origin
@@ -52,12 +55,14 @@ export function groupWarnings({ groups = {} }: PolicySettings, policy: Policy, n
         `the ${key} of the group ${name} replace the base's, which lifts ${listed(lost)} for its members. ${ADVICE}`,
       )
     }
-    if (entry.denyTables?.length === 0 && plain.denyTables.length > 0) {
-      warn('denyTables', `no group can lift denyTables. To exempt ${name}, move the denial to a rule with "unless".`)
+    for (const key of LASTING) {
+      if (!entry[key] || Object.keys(entry[key]).length > 0 || plain[key].length === 0) continue
+      const what = key === 'denyTables' ? 'the denial' : 'them'
+      warn(key, `no group can lift ${key}. To exempt ${name}, move ${what} to a rule with "unless".`)
     }
 
     const added = restrictionsBeyond(own, plain, naming).filter(
-      ({ key, origin }) => origin?.path[0] === 'groups' && key !== 'denyTables',
+      ({ key, origin }) => origin?.path[0] === 'groups' && !LASTING.some((lasting) => lasting === key),
     )
     if (added.length === 0) continue
     const missingIn = (other: CallerPolicy): Restriction[] => {
@@ -105,6 +110,13 @@ function restrictionsBeyond(strict: CallerPolicy, other: CallerPolicy, naming: N
         text: `the denial of ${key === 'denyValues' ? 'values in ' : ''}${what}`,
         origin: denial.origin,
       })
+    }
+  }
+  for (const key of ['rowFilters', 'masks'] as const) {
+    for (const { table, origin } of strict[key].filter((one) =>
+      other[key].every((same) => same.origin !== one.origin),
+    )) {
+      found.push({ key, text: `the ${key} of ${show(table)}`, origin })
     }
   }
   for (const { name } of other.tables) {

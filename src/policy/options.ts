@@ -2,7 +2,7 @@
 import * as z from 'zod'
 import { budgetOptions } from '../budget/options.js'
 import type { Name } from '../core/names.js'
-import { isPattern } from '../core/policy.js'
+import { isPattern, MASK_KINDS } from '../core/policy.js'
 import { duration, size } from '../options/quantities.js'
 import { strict } from '../options/validate.js'
 import { asWritten, splitName } from '../sql/names.js'
@@ -22,13 +22,17 @@ function dottedName(example: string, isRight: (name: Name) => boolean = () => tr
   }, `expected a name such as ${example}`)
 }
 
-function tableList(insteadOfNegation: string): z.ZodOptional<z.ZodReadonly<z.ZodArray<z.ZodType<string, string>>>> {
+function notNegated(instead: string): z.ZodString {
   const isNegated = (text: string): boolean => NEGATED.test(text.replace(/"[^"]*"|`[^`]*`|'[^']*'/g, 'quoted'))
-  const entry = z.string().refine((text) => !isNegated(text), `an entry cannot be negated; ${insteadOfNegation}`)
-  return z
-    .array(entry.pipe(dottedName('shop.orders, shop.* or *')))
-    .readonly()
-    .optional()
+  return z.string().refine((text) => !isNegated(text), `an entry cannot be negated; ${instead}`)
+}
+
+function tableName(insteadOfNegation: string): z.ZodType<string, string> {
+  return notNegated(insteadOfNegation).pipe(dottedName('shop.orders, shop.* or *'))
+}
+
+function tableList(insteadOfNegation: string): z.ZodOptional<z.ZodReadonly<z.ZodArray<z.ZodType<string, string>>>> {
+  return z.array(tableName(insteadOfNegation)).readonly().optional()
 }
 
 const columnName = dottedName('shop.customers.email', (name) => name.length > 1 && !isPattern(name.slice(-1)))
@@ -41,6 +45,29 @@ const deniedValue = z
     'too long for a number; put it in quotes',
   )
 
+const sqlText = z.string('expected SQL, as text').refine((text) => text.trim() !== '', 'expected SQL, as text')
+
+const mask = z.union(
+  [z.string().pipe(z.enum(MASK_KINDS, `expected ${MASK_KINDS.join(', ')} or { sql }`)), strict({ sql: sqlText })],
+  `expected ${MASK_KINDS.join(', ')} or { sql }`,
+)
+
+/** A record whose keys are names. Zod's own check of a key would say only that it is invalid. */
+function byName<Value extends z.ZodType>(
+  name: z.ZodType,
+  value: Value,
+): z.ZodOptional<z.ZodRecord<z.ZodString, Value>> {
+  return z
+    .record(z.string(), value)
+    .superRefine((entries, context) => {
+      for (const key of Object.keys(entries)) {
+        const message = name.safeParse(key).error?.issues[0]?.message
+        if (message) context.addIssue({ code: 'custom', path: [key], message })
+      }
+    })
+    .optional()
+}
+
 /** What the base, a group and a rule can all say. */
 const accessShape = {
   tables: tableList('to leave a table out, list it under denyTables'),
@@ -52,6 +79,8 @@ const accessShape = {
   denyTables: tableList('denyTables has no exceptions, so list only the tables to leave out'),
   denyColumns: z.array(columnName).readonly().optional(),
   denyValues: z.array(strict({ column: columnName, values: z.array(deniedValue).min(1) })).optional(),
+  rowFilters: byName(tableName('to exempt a table, name the others instead of a pattern'), sqlText),
+  masks: byName(notNegated('to exempt a table, name the others instead of a pattern').pipe(columnName), mask),
 }
 
 const groupShape = {
@@ -97,9 +126,21 @@ export const policyOptions = strict(
       )
       .optional(),
     rules: z.array(rule).optional(),
+    maskKey: z.string('expected a secret, as text').min(1).optional(),
   },
   meantKey,
-).superRefine(({ rules = [], tools: offered }, context) => {
+).superRefine((policy, context) => {
+  const { rules = [], groups: entries = {}, tools: offered, maskKey } = policy
+  const sections = [
+    { path: [], section: policy },
+    ...Object.entries(entries).map(([name, section]) => ({ path: ['groups', name], section })),
+    ...rules.map((section, at) => ({ path: ['rules', at], section })),
+  ]
+  for (const { path, section } of maskKey === undefined ? sections : []) {
+    const [column] = Object.entries(section.masks ?? {}).find(([, kind]) => kind === 'hash') ?? []
+    const message = "hash needs the policy's maskKey, a long random secret; without one anyone could test a guess"
+    if (column) context.addIssue({ code: 'custom', path: [...path, 'masks', column], message })
+  }
   for (const [at, { name, tools, for: groups, unless }] of rules.entries()) {
     const complain = (key: string, message: string): void =>
       context.addIssue({ code: 'custom', path: ['rules', at, key], message })
@@ -121,5 +162,5 @@ export const policyOptions = strict(
 
 export type PolicyOptions = z.input<typeof policyOptions>
 export type PolicySettings = z.output<typeof policyOptions>
-export type GroupSettings = Omit<PolicySettings, 'groups' | 'rules'>
+export type GroupSettings = Omit<PolicySettings, 'groups' | 'rules' | 'maskKey'>
 export type RuleSettings = z.output<typeof rule>

@@ -10,7 +10,7 @@ const LINE_START = /(?=\{"(?:severity|time|v)":[^,]{1,40},"(?:severity|time|v)":
 
 const TIME_WITH_ZONE = /^\d{4}-\d\d-\d\d[T ][\d:.]{5,18}(Z|[+-]\d\d:?\d\d)$/
 const TEXTS = ['source', 'agent', 'tool', 'user', 'session', 'code', 'sql'] as const
-const LISTS = ['tables', 'tablesBehind', 'writeTargets', 'groups', 'columns', 'functions'] as const
+const LISTS = ['tables', 'tablesBehind', 'rewritten', 'writeTargets', 'groups', 'columns', 'functions'] as const
 const AMOUNTS = ['chargedBytes', 'durationMs', 'rows'] as const
 
 type Fields = Record<string, unknown>

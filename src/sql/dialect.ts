@@ -1,6 +1,7 @@
 import type { Name, Namespace, ResolvedName } from '../core/names.js'
 import type { TokenRule } from './lexer/rules.js'
 import type { SqlReader } from './reader.js'
+import type { Rewriting } from './rewrite/rewriting.js'
 import type { ScopeRules } from './scope/rules.js'
 
 /** All that differs between dialects. No field is optional, because a wrong default could let a query through. */
@@ -11,6 +12,7 @@ export interface SqlDialect {
   names: NameRules
   scope: ScopeRules
   spelling: Spelling
+  rewriting: Rewriting
   /** Imports the parser, so that only a dialect in use costs start-up time. */
   loadReader(): Promise<SqlReader>
 }

@@ -4,28 +4,42 @@ import type { SqlDialect } from './dialect.js'
 import { screen } from './lexer/screen.js'
 import type { Token } from './lexer/tokenize.js'
 import { RejectedSql } from './rejections.js'
+import { analyze } from './scope/analyze.js'
+import type { Statement } from './tree.js'
 
+/** A text as it was read. With a rejection it has no tokens and no tree. */
+export interface Reading {
+  sql: string
+  facts: Facts
+  tokens: readonly Token[]
+  tree?: Statement
+}
+
+/** Neither method throws or hangs: whatever goes wrong becomes the `rejection` of the facts. */
 export interface SqlReader {
-  /** Never throws and never hangs: whatever goes wrong becomes the `rejection` of the facts. */
+  read(sql: string, namespace: Namespace): Promise<Reading>
   inspect(sql: string, namespace: Namespace): Promise<Facts>
 }
 
-/** `read` is given only a text that has passed `screen`, and may throw. */
+/** `parse` is given only a text that has passed `screen`. It may throw, and so may `vet`. */
 export function createReader(
   dialect: SqlDialect,
-  read: (sql: string, tokens: readonly Token[], namespace: Namespace) => Facts | Promise<Facts>,
+  parse: (sql: string, tokens: readonly Token[]) => Statement | Promise<Statement>,
+  vet?: (facts: Facts) => Promise<void>,
 ): SqlReader {
-  return {
-    async inspect(sql, namespace) {
-      try {
-        const { tokens, rejection } = screen(dialect, sql)
-        if (rejection) throw new RejectedSql(rejection)
-        return await read(sql, tokens, namespace)
-      } catch (error) {
-        return { ...NO_FACTS, rejection: rejectionOf(error) }
-      }
-    },
+  async function read(sql: string, namespace: Namespace): Promise<Reading> {
+    try {
+      const { tokens, rejection } = screen(dialect, sql)
+      if (rejection) throw new RejectedSql(rejection)
+      const tree = await parse(sql, tokens)
+      const facts = analyze(tree, dialect, namespace)
+      if (vet) await vet(facts)
+      return { sql, facts, tokens, tree }
+    } catch (error) {
+      return { sql, facts: { ...NO_FACTS, rejection: rejectionOf(error) }, tokens: [] }
+    }
   }
+  return { read, inspect: async (sql, namespace) => (await read(sql, namespace)).facts }
 }
 
 function rejectionOf(error: unknown): Rejection {

@@ -1,6 +1,6 @@
 // The tree that every dialect's front end builds and `analyze` reads. It keeps only what decides which tables,
 // columns and functions a read touches: operators, literals and keywords are gone. Identifiers are unquoted, and in
-// the case that the parser gave.
+// the case that the parser gave. Each `at` is where a name starts in the text, as that parser counts.
 import type { Facts, FunctionUse } from '../core/facts.js'
 import type { Name } from '../core/names.js'
 
@@ -12,6 +12,8 @@ export interface Statement {
   listings?: readonly Name[]
   /** A construct that prints the names of all columns of every table in the query: `EXPLAIN VERBOSE`. */
   printsColumns?: string
+  /** A description that shows values of the table, as SHOW PARTITIONS does. */
+  showsValues?: boolean
 }
 
 export type Query = Select | SetOperation | With | Pipe
@@ -30,6 +32,18 @@ export interface Select {
   isPlain?: boolean
   /** DuckDB's HAVING copies the item behind an alias, and seeks an ungrouped column of it in the outer queries. */
   copiesItems?: boolean
+  /** Only from a front end whose barrier needs it. Without it every clause counts as one that can fail. */
+  evaluation?: Evaluation
+}
+
+/** What decides which parts of a SELECT an engine may work on before a row filter has held. */
+export interface Evaluation {
+  /** Those of its `clauses` that are the HAVING, which an engine may move into the WHERE. */
+  having: Terms
+  /** Its items and keys are only columns, subqueries, and the plain aggregates of a column. */
+  computesNothing: boolean
+  /** The keys of a plain GROUP BY, each with the columns that it may stand for, the likelier first. */
+  groupKeys: readonly { at: number; names: readonly Name[] }[]
 }
 
 /** UNION, INTERSECT or EXCEPT. With one branch, a query in parentheses that has clauses of its own. */
@@ -92,6 +106,8 @@ export interface Alias {
 export interface FromTable {
   kind: 'table'
   name: Name
+  /** Absent where the parser does not tell, as for DuckDB's `TABLE t`. */
+  at?: number
   alias?: Alias
   /** Time travel and sampling arguments. */
   terms?: Terms
@@ -130,6 +146,8 @@ export interface FromJoin {
 
 export interface JoinStep {
   fromItem: FromItem
+  /** A SEMI or ANTI join goes by the side that it keeps. Absent where a match depends on other rows, as in ASOF. */
+  type?: 'inner' | 'left' | 'right' | 'full'
   on?: Terms
   using?: readonly string[]
   natural?: boolean
@@ -154,7 +172,7 @@ export type Terms = readonly Term[]
 
 export type Term =
   /** A dotted identifier, whole: the analysis works out which parts may be table, column and field. */
-  | { kind: 'column'; name: Name }
+  | { kind: 'column'; name: Name; at?: number }
   /** A name that nothing nearer is sure to hide: the `x` of DuckDB's `x.f()`, and PostgreSQL's `(x).y`. */
   | { kind: 'receiver'; name: Name }
   /** The arguments follow as terms of their own. `count(*)` has none. */

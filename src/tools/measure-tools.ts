@@ -55,8 +55,7 @@ function taskFor(plan: Plan, policy: CallerPolicy, naming: Naming): Task {
     const refusal = refuseWith('value_not_allowed', error, hint, denial.origin.rule)
     return { kind: 'refuse', refusal, facts: factsAbout(naming.resolve(table)) }
   }
-  const request = compile(plan, naming.dialect, denials)
-  return { kind: 'statement', mode: 'run', request, question: { plan, denials } }
+  return { kind: 'statement', mode: 'run', request: compile(plan, naming.dialect), question: plan }
 }
 
 function refusalFor(error: unknown): Refusal {

@@ -1,7 +1,6 @@
 // A tool never acts. It describes what it wants as a task, and the guard's pipeline checks and does that.
 import type { Facts } from '../core/facts.js'
 import type { Name, Namespace } from '../core/names.js'
-import type { DeniedValues } from '../core/policy.js'
 import type { QueryRequest } from '../core/request.js'
 import type { Refusal } from '../core/verdict.js'
 import type { View } from '../measures/model.js'
@@ -12,8 +11,8 @@ export interface StatementTask {
   /** `check` only decides. `admit` also charges the estimate, because another tool is about to run the statement. */
   mode: 'run' | 'check' | 'admit'
   request: QueryRequest
-  /** For a compiled question over measures, with the denials whose rows its SQL leaves out. */
-  question?: { plan: Plan; denials: readonly DeniedValues[] }
+  /** For a compiled question over measures. The guard leaves the rows with denied values out of such a statement. */
+  question?: Plan
   /** Who answers for a template. */
   owner?: string
   /** Arguments of another tool, such as `project_id`, that could change what the statement's names mean. */

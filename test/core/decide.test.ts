@@ -114,30 +114,10 @@ describe('with an engine', () => {
     expect(verdict('lower', 'attribute')).toMatchObject({ outcome: 'allowed' })
   })
 
-  test('a measure is excused one reference to its source, not a second', () => {
+  test('denied values pass only where the guard itself leaves them out', () => {
     const rules = rulesOf({ tables: ['t'], denyValues: [{ column: 't.brand', values: ['x'] }] })
-    const use = () => ({ name: table('t'), columns: [], wideUses: [] })
-    const known = { namespace, filtered: { table: table('t').parts, denials: rules.denyValues } }
-    expect(decide(rules, factsOf({ tables: [use()] }), known)).toMatchObject({ outcome: 'allowed' })
-    expect(decide(rules, factsOf({ tables: [use(), use()] }), known)).toMatchObject({ kind: 'values' })
-  })
-
-  test("the engine's report is decided again", () => {
-    const rules = rulesOf({ tables: ['t'], limits: { scan: 100 } })
-    const report = (more) => ({
-      tables: [table('t')],
-      routines: [],
-      estimate: { bytes: 100, accuracy: 'exact' },
-      ...more,
-    })
-    const kind = (more, explained = []) => decideReport(rules, report(more), explained.map(report), namespace)?.kind
-    expect(kind({})).toBeUndefined()
-    expect(kind({ write: 'DELETE' })).toBe('reported write')
-    expect(kind({ incomplete: true })).toBe('incomplete report')
-    expect(kind({ tables: [table('pay')] })).toBe('reported table')
-    expect(kind({ tables: [table('pay')] }, [{ tables: [table('pay')] }])).toBeUndefined()
-    expect(kind({ routines: [['db', 'hr', 'f']] })).toBe('reported routine')
-    expect(kind({ routines: [['db', 'hr', 'f']] }, [{ routines: [['db', 'hr', 'f']] }])).toBeUndefined()
-    expect(kind({ estimate: { bytes: 101, accuracy: 'exact' } })).toBe('scan')
+    const facts = factsOf({ tables: [{ name: table('t'), columns: [], wideUses: [] }] })
+    expect(decide(rules, facts, { namespace, applies: 'denied values too' })).toMatchObject({ outcome: 'allowed' })
+    expect(decide(rules, facts, { namespace, applies: 'filters and masks' })).toMatchObject({ kind: 'values' })
   })
 })

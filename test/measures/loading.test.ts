@@ -46,7 +46,7 @@ describe('views', () => {
     ['SUM(qty)) FROM shop.sales UNION SELECT (1', 'brackets do not match'],
     ['SUM(qty); DROP TABLE shop.sales', 'no semicolon'],
     ['SUM(qty) /* open', 'not closed'],
-    ['MAX($1)', 'only a template has parameters'],
+    ['MAX($1)', 'is written as :name'],
     ['MAX(:p1)', 'only a template has parameters'],
     ['-- nothing', 'expected an expression'],
     ['SUM(qty) +', 'syntax'],

@@ -2,10 +2,10 @@ import type { Context } from '@google/adk'
 import type { Caller } from '../../core/request.js'
 import type { Invocation } from '../../guard/pipeline.js'
 
-type Grants = Pick<Caller, 'groups' | 'token'> | undefined
+type Grants = Pick<Caller, 'groups' | 'attributes' | 'token'> | undefined
 
 export interface CallerOptions {
-  /** The user's groups and token. It is not given the session's state, which a client can write. */
+  /** The user's groups, attributes and token. It is not given the session's state, which a client can write. */
   caller?: (ids: Pick<Context, 'userId' | 'sessionId' | 'agentName'>) => Grants | Promise<Grants>
 }
 
@@ -15,8 +15,8 @@ function idsOf({ userId, sessionId, agentName }: Context): Caller {
 
 export async function callerOf(context: Context, options: CallerOptions): Promise<Caller> {
   const { userId, sessionId, agentName } = context
-  const { groups, token } = (await options.caller?.({ userId, sessionId, agentName })) ?? {}
-  return { ...idsOf(context), groups, token }
+  const { groups, attributes, token } = (await options.caller?.({ userId, sessionId, agentName })) ?? {}
+  return { ...idsOf(context), groups, attributes, token }
 }
 
 /** ADK makes a new `Context` for each call of a tool, so unlike a call's id, nobody can choose one. */

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { addExamples, addSourceFlags, repeatable, wholeNumber } from '../flags.js'
+import { addExamples, addSourceFlags, named, repeatable, wholeNumber } from '../flags.js'
 import type { ServeFlags } from '../serve.js'
 
 function url(text: string): string {
@@ -28,7 +28,13 @@ export function addServe(program: Command): void {
     .option('--session-header <name>', 'the header that names the session')
     .option('--token-header <name>', "the header with the user's warehouse token, such as x-forwarded-access-token")
     .optionsGroup('Authentication:')
-    .addOption(new Option('--issuer <url>', 'accept OAuth bearer tokens from this issuer').conflicts(['user', 'group']))
+    .addOption(
+      new Option('--issuer <url>', 'accept OAuth bearer tokens from this issuer').conflicts([
+        'user',
+        'group',
+        'attribute',
+      ]),
+    )
     .option('--audience <name>', 'the audience that a token must have')
     .option('--jwks-url <url>', "the issuer's keys (default: from its metadata)")
     .option('--user-claim <name>', 'the claim that names the user (default: sub)')
@@ -36,14 +42,17 @@ export function addServe(program: Command): void {
       '--groups-claim <name>',
       'the claim that lists the groups, or a path such as realm_access.roles (default: groups)',
     )
+    .option('--attribute-claim <name=path>', "the claim that holds one of the caller's attributes; repeatable", named)
     .addOption(
       new Option('--trusted-proxy-user <header>', 'believe this header; only a proxy may reach the port').conflicts([
         'issuer',
         'user',
         'group',
+        'attribute',
       ]),
     )
     .option('--trusted-proxy-groups <header>', "the proxy's header with comma-separated groups")
+    .option('--trusted-proxy-attribute <name=header>', "the proxy's header with one attribute; repeatable", named)
     .optionsGroup('Options:')
   addExamples(
     command,

@@ -27,6 +27,7 @@ const QUOTA_HINT = 'A quota of the Google Cloud project is used up. Tell the use
 const RATE_LIMIT = /^(job|user)?rateLimitExceeded$/i
 const SERVER_ERROR = /^((job)?(backend|internal)Error|tableUnavailable)$/i
 
+export const NEEDS_FILTER = /^Cannot query over table .* without a filter over column\(s\) (.*) that can be used/s
 const SUGGESTION = /[;.,]? ?Did you mean:? ([^?]*)\?/gi
 const TABLE_MENTION =
   /\b(?:table|view|on column):? ['"`]?(?:((?:[\w-]+(?:\.[\w-]+)+:)?[\w-]+)[:.])?(\w+)\.([^\s'"`,:;.]+)/gi
@@ -84,7 +85,13 @@ function explained(code: EngineErrorCode, problem: ErrorProto, charge: EngineErr
     ? { suggestedTables: suggested.map((name) => name.split(/[.:]/)) }
     : { suggestedColumns: suggested }
   const hint = reason === 'quotaExceeded' ? QUOTA_HINT : undefined
-  return new EngineError(code, message, { ...charge, ...suggestions, hint, mentionedTables: tablesIn(message) })
+  return new EngineError(code, message, {
+    ...charge,
+    ...suggestions,
+    hint,
+    mentionedTables: tablesIn(message),
+    ...(NEEDS_FILTER.test(message) && { needsPartitionFilter: true }),
+  })
 }
 
 function unquote(name: string): string {

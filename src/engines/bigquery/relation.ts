@@ -3,8 +3,8 @@ import { EngineError } from '../../core/errors.js'
 import { foldAscii, type Name } from '../../core/names.js'
 import { BIGQUERY } from '../../sql/dialects/bigquery/index.js'
 import { quoteName } from '../../sql/names.js'
+import { NEEDS_FILTER } from './errors.js'
 
-const NEEDS_FILTER = /^Cannot query over table .* without a filter over column\(s\) (.*) that can be used/s
 const PARTITION_TYPES = /^(DATE|DATETIME|TIMESTAMP)$/
 
 /**

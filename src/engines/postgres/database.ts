@@ -1,13 +1,14 @@
 import type { EngineCall, TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import { interruption, TransientError, withRetries } from '../shared/retry.js'
+import { callerSettings } from './caller-settings.js'
 import type { Step } from './connection.js'
 import type { BoundValue } from './driver.js'
 import { roleRefusal, statementFailure } from './errors.js'
 import type { PostgresSettings } from './options.js'
 import { Pool } from './pool.js'
 import type { Reply, StepResult } from './reply.js'
-import { openSession, type Session } from './session.js'
+import { openSession, type Session, type Setting } from './session.js'
 
 const LONGEST_ROLE_BYTES = 63
 const MAX_CATALOG_BYTES = 64 * 2 ** 20
@@ -23,6 +24,7 @@ export interface Transaction {
   maxRowBytes: number
   /** The caller's own text, where a step holds it. It may call functions, which the catalog's queries do not. */
   callerSql?: string
+  settings?: readonly Setting[]
 }
 
 export interface Answer {
@@ -49,7 +51,14 @@ export class Database {
   }
 
   async transact(transaction: Transaction, call: EngineCall): Promise<Answer> {
-    return this.#transactAs(this.roleOf(call), transaction, call)
+    const settings = callerSettings(this.settings, call)
+    return this.#transactAs(this.roleOf(call), { ...transaction, settings }, call)
+  }
+
+  /** Has the server resolve a statement's names and types. With no user, as when the guard starts, the login asks. */
+  async prepare(step: Step, call: EngineCall): Promise<void> {
+    const transaction = { steps: [{ ...step, parseOnly: true }], maxRowBytes: MAX_CATALOG_BYTES, callerSql: step.sql }
+    await this.#transactAs(call.user === undefined ? undefined : this.roleOf(call), transaction, call)
   }
 
   /** Runs a fixed catalog query once for each list of values. Each gives its rows as objects. */
@@ -92,13 +101,13 @@ export class Database {
   }
 
   async #attempt(
-    { steps, maxRowBytes, callerSql }: Transaction,
+    { steps, maxRowBytes, callerSql, settings }: Transaction,
     call: TimeLimit,
     role: string | undefined,
     session: Session,
     isReused: boolean,
   ): Promise<Answer> {
-    const opening = session.opening(call.deadline, role)
+    const opening = session.opening(call.deadline, role, settings)
     const closing = callerSql === undefined ? session.closing.slice(0, 1) : session.closing
     const started = performance.now()
     const reply = await session.connection.send([...opening, ...steps, ...closing], {

@@ -51,7 +51,9 @@ const definitionsWith = (more: string): string => `
     SELECT c.oid::text AS id, ARRAY[n.nspname, c.relname] AS name, ${more}, ARRAY(
       SELECT pg_catalog.json_build_object('name', a.attname, 'type', format_type(a.atttypid, NULL), 'id', a.attnum)
       FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
-    ) AS columns
+    ) AS columns, (
+      SELECT k.conkey FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p' AND NOT k.condeferrable
+    ) AS "keyIds"
     FROM ${RELATIONS} WHERE n.nspname = wanted.nspname AND c.relname = wanted.relname AND ${IS_TABLE_OR_VIEW}
   ) one) AS definition
   FROM ROWS FROM (pg_catalog.unnest((SELECT $1::name[])), pg_catalog.unnest((SELECT $2::name[])))
@@ -84,6 +86,7 @@ const WHOLE = definitionsWith(`
 const NAMES = `SELECT ARRAY[n.nspname, c.relname] AS name FROM ${RELATIONS} WHERE ${IS_TABLE_OR_VIEW} AND ${IS_USER_SCHEMA}`
 
 interface Row extends Pick<TableDefinition, 'id' | 'name' | 'columns'> {
+  keyIds: number[] | null
   hasMore?: boolean
   view?: { sql: string | null; reads: Name[] } | null
   family?: Required<Pick<TableDefinition, 'parents' | 'relatives' | 'partitionKey' | 'ancestorsKey'>> | null
@@ -139,13 +142,14 @@ export class Definitions {
     return [0, 1].map((at) => arrayLiteral(pairs.map((pair) => sendable(pair[at]))))
   }
 
-  #definition({ id, name, columns, view, family }: Row): TableDefinition {
+  #definition({ id, name, columns, keyIds, view, family }: Row): TableDefinition {
     const { namespace } = this
     const qualified = (table: Name): Name => inCatalog(table, namespace)
     return {
       id,
       name: qualified(name),
       columns,
+      ...(keyIds && { primaryKey: columns.filter((one) => keyIds.includes(one.id ?? 0)).map((one) => one.name) }),
       ...(view && { view: { sql: view.sql, namespace }, reads: view.reads.map(qualified) }),
       ...(family && { ...family, parents: family.parents.map(qualified), relatives: family.relatives.map(qualified) }),
     }

@@ -1,4 +1,5 @@
 import type { Engine } from '../../core/engine.js'
+import { attributesIn } from './caller-settings.js'
 import { Catalog } from './catalog.js'
 import { Database } from './database.js'
 import { Definitions } from './definitions.js'
@@ -8,6 +9,7 @@ import { execute } from './execute.js'
 import type { PostgresSettings } from './options.js'
 import { privileges } from './privileges.js'
 import { rowSecurityGaps } from './row-security.js'
+import { bind } from './statement.js'
 import { Types } from './types.js'
 import { UserFunctionCache } from './user-functions.js'
 
@@ -24,8 +26,10 @@ export function openPostgres(settings: PostgresSettings): Engine {
     namespace,
     credential: settings.identity === 'user' ? 'user' : undefined,
     secrets,
+    attributes: attributesIn(settings),
     openCatalog: definitions.asLogin,
     dryRun: (statement, call) => dryRun(database, statement, call),
+    prepare: (statement, call) => database.prepare(bind(statement), call),
     execute: (statement, limits, call) => execute({ database, types }, statement, limits, call),
     definitions: (names, call) => definitions.asCaller(names, call),
     userFunctions: (call) => userFunctions.get(call),

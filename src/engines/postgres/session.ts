@@ -14,12 +14,12 @@ const ROLLBACK: Step = { sql: 'ROLLBACK', isFixed: true }
 /** A rollback undoes every setting, but it does not release a session's advisory locks. */
 const UNLOCK: Step = { sql: 'SELECT pg_catalog.pg_advisory_unlock_all()', isFixed: true }
 
-type Setting = readonly [name: string, value: string]
+export type Setting = readonly [name: string, value: string]
 
 /** A connection, and what each transaction on it starts and ends with. */
 export interface Session {
   connection: Connection
-  opening(deadline: number, role: string | undefined): Step[]
+  opening(deadline: number, role: string | undefined, own?: readonly Setting[]): Step[]
   closing: readonly Step[]
 }
 
@@ -59,9 +59,9 @@ export async function openSession({ url, schema }: PostgresSettings, limit: Time
   const longestMs = parseDuration(loginTimeout) || LONGEST_TIMEOUT_MS
   return {
     connection,
-    opening(deadline, role) {
+    opening(deadline, role, own = []) {
       const timeoutMs = Math.min(Math.max(Math.ceil(deadline - Date.now()), 1), longestMs)
-      const settings: Setting[] = [...(isDirect ? [] : fixed), ['statement_timeout', String(timeoutMs)]]
+      const settings: Setting[] = [...(isDirect ? [] : fixed), ...own, ['statement_timeout', String(timeoutMs)]]
       if (role !== undefined) settings.push(['role', role])
       return [BEGIN, setConfig(settings, 'transaction')]
     },

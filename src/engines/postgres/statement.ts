@@ -73,7 +73,7 @@ function typeOf(value: Param): number {
   return fits(64) ? TYPE.bigint : TYPE.numeric
 }
 
-function encode(value: Param): BoundValue {
+export function encode(value: Param): BoundValue {
   return Array.isArray(value) ? arrayLiteral(value) : encodeScalar(value as ScalarParam)
 }
 

@@ -2,7 +2,7 @@ import { EngineError } from '../../core/errors.js'
 import { tablesNamed } from '../../core/facts.js'
 import { type Failure, failure, isFailure, type Result, UNKNOWN_ESTIMATE } from '../../core/result.js'
 import type { CallRecord } from '../call-record.js'
-import type { Outcome, Survey } from '../outcome.js'
+import { isGoverned, type Outcome, type Survey } from '../outcome.js'
 import { errorResult } from './errors.js'
 import { TextFilter } from './filter.js'
 import { HINTS } from './hints.js'
@@ -29,7 +29,7 @@ function inWords(record: CallRecord, ended: Outcome, filter: TextFilter, stopped
   const { naming } = source
   switch (ended.outcome) {
     case 'refused':
-      return refusalResult(ended, wordingFor(source, policy))
+      return refusalResult(ended, { ...wordingFor(source, policy), isSizeSecret: isGoverned(notes.rewrite) })
     case 'failed':
       return errorResult(ended.error, record, filter, stoppedWith)
     case 'no such table': {

@@ -1,13 +1,16 @@
 import { EngineError, messageOf } from '../../core/errors.js'
 import { tablesNamed } from '../../core/facts.js'
 import { type Name, sameName } from '../../core/names.js'
-import { accessTo } from '../../core/policy.js'
+import { accessTo, denialsOn } from '../../core/policy.js'
 import { type Failure, failure } from '../../core/result.js'
 import type { CallRecord } from '../call-record.js'
+import { isGoverned } from '../outcome.js'
 import type { TextFilter } from './filter.js'
 import { HINTS } from './hints.js'
+import { withheldMessage } from './withheld.js'
 
 const MOST_SUGGESTIONS = 5
+const VALUE_HINT = 'Guard each cast and division with CASE or NULLIF, or look at the values first.'
 
 /** Whatever a call threw, as a result that names nothing hidden. */
 export function errorResult(error: unknown, record: CallRecord, filter: TextFilter, stoppedWith?: Failure): Failure {
@@ -16,12 +19,12 @@ export function errorResult(error: unknown, record: CallRecord, filter: TextFilt
   if (!question) return failed
 
   // The message may quote a denied value from the parameters, or any cell of a row that was still to be left out.
-  const { name, owner, table } = question.plan.view
+  const { name, owner, table } = question.view
   const censor = filter.values(table)
   if (failed.code !== 'invalid_query') return { ...failed, error: censor(failed.error), hint: censor(failed.hint) }
   const hasReadNothing = error instanceof EngineError && error.detail.outcome === 'not_run'
   const message =
-    question.denials.length === 0 || hasReadNothing
+    denialsOn(filter.policy.denyValues, table).length === 0 || hasReadNothing
       ? censor(failed.error)
       : "The query failed on a value. The engine's message is withheld, because it may quote a hidden row."
   const advice = `If they are right, tell the user that ${censor(owner)} must correct ${name}.`
@@ -34,6 +37,11 @@ function engineFailure(error: unknown, record: CallRecord, filter: TextFilter, s
   // The engine may know why the time ran out, as when a warehouse is still starting.
   if (stoppedWith) return error.code === stoppedWith.code ? { ...stoppedWith, hint } : stoppedWith
 
+  const { rewrite } = record.notes
+  const kept = isGoverned(rewrite) ? withheldMessage(error) : undefined
+  if (kept !== undefined)
+    return failure(error.code, kept, error.code === 'invalid_query' ? VALUE_HINT : HINTS[error.code])
+
   const { naming } = record.source
   const isAllowed = (name: Name): boolean => accessTo(filter.policy, naming.resolve(name)) !== undefined
   // A message may leave out the schema of a table that the caller named in full.
@@ -45,7 +53,9 @@ function engineFailure(error: unknown, record: CallRecord, filter: TextFilter, s
   }
 
   const allowed = new Set([
-    ...suggestedTables.filter(isAllowed).map((name) => naming.display(naming.resolve(name).parts)),
+    ...suggestedTables
+      .filter((name) => isAllowed(name) && filter.isCallersOwn(name.join('.')))
+      .map((name) => naming.display(naming.resolve(name).parts)),
     ...suggestedColumns.filter((column) => filter.maySuggest(column)).map((column) => naming.displayColumn(column)),
   ])
   const question = allowed.size > 0 ? `Did you mean ${[...allowed].slice(0, MOST_SUGGESTIONS).join(', ')}? ` : ''

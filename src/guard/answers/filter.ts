@@ -1,6 +1,7 @@
 import { redactText } from '../../audit/redact.js'
 import { censorFor, literalPattern } from '../../core/censor.js'
 import { tablesNamed } from '../../core/facts.js'
+import { hiddenColumnsOn } from '../../core/masks.js'
 import { foldWidely, type Name, wordsIn } from '../../core/names.js'
 import { type CallerPolicy, type DeniedColumn, denialsOn, deniesColumn } from '../../core/policy.js'
 import type { Failure } from '../../core/result.js'
@@ -18,7 +19,7 @@ const QUOTE = /['"`]/
 export class TextFilter {
   constructor(
     readonly policy: CallerPolicy,
-    private readonly notes: Pick<Notes, 'sql' | 'facts' | 'tablesBehind'> = {},
+    private readonly notes: Pick<Notes, 'sql' | 'facts' | 'tablesBehind' | 'rewrite'> = {},
     private readonly secrets: readonly string[] = [],
   ) {}
 
@@ -32,12 +33,22 @@ export class TextFilter {
   engineText(): (text: string) => string {
     const written = wordsIn(this.notes.sql ?? '')
     const unnamed = this.#denialsInReach().filter(({ column }) => !written.has(foldWidely(column)))
-    return (text) => unnamed.reduce(censorColumn, text)
+    return (text) => unnamed.reduce(censorColumn, this.restored(text))
   }
 
   /** Whether a column that the engine suggests, perhaps as `alias.column`, may be passed on. */
   maySuggest(column: string): boolean {
-    return ![column, ...column.split('.')].some((part) => deniesColumn(this.#denialsInReach(), part))
+    const isHidden = [column, ...column.split('.')].some((part) => deniesColumn(this.#denialsInReach(), part))
+    return !isHidden && this.isCallersOwn(column)
+  }
+
+  /** Without the names that a rewrite has brought in. DuckDB names a column after its expression. */
+  restored(text: string): string {
+    return this.notes.rewrite?.restore(text) ?? text
+  }
+
+  isCallersOwn(name: string): boolean {
+    return this.restored(name) === name
   }
 
   /** What DESCRIBE answers, where a default, a type or a comment may hold a denied value. */
@@ -48,12 +59,12 @@ export class TextFilter {
 
   /** The comment on a table, or on one of its columns. */
   comment(table: Name, text: string): string {
-    return this.#valuesNear(table)(denialsOn(this.policy.denyColumns, table).reduce(censorColumn, text))
+    return this.#valuesNear(table)(hiddenColumnsOn(this.policy, table).reduce(censorColumn, text))
   }
 
   /** A comment in the semantic file, where a denied column is hidden even if its name is an everyday word. */
   measureComment(table: Name, text: string): string {
-    const values = denialsOn(this.policy.denyColumns, table).map(({ column }) => column)
+    const values = hiddenColumnsOn(this.policy, table).map(({ column }) => column)
     return censorFor([{ values }])(this.comment(table, text))
   }
 
@@ -79,7 +90,7 @@ export class TextFilter {
   /** The denials on the tables that the call names, and on those behind its views. */
   #denialsInReach(): DeniedColumn[] {
     const { facts, tablesBehind = [] } = this.notes
-    return [...tablesNamed(facts), ...tablesBehind].flatMap((table) => denialsOn(this.policy.denyColumns, table))
+    return [...tablesNamed(facts), ...tablesBehind].flatMap((table) => hiddenColumnsOn(this.policy, table))
   }
 }
 

@@ -2,7 +2,7 @@ import type { EngineErrorCode } from '../../core/errors.js'
 import type { Rejection } from '../../core/facts.js'
 
 /** What to do about each code, where nothing more exact is known. */
-export const HINTS: Record<EngineErrorCode | Rejection['code'], string> = {
+export const HINTS: Record<EngineErrorCode | Rejection['code'] | 'doctor', string> = {
   too_large: 'Send a shorter, flatter query. Use IN (…) for a long chain of ORs.',
   not_authorized: 'Ask the user to connect their account again.',
   not_read_only: 'This source is read-only. Send one SELECT, and tell the user that you cannot change data.',
@@ -15,4 +15,5 @@ export const HINTS: Record<EngineErrorCode | Rejection['code'], string> = {
   cancelled: 'Send it again if the answer is still needed.',
   resource_limit: 'Work on fewer rows or smaller values: filter first, and avoid cross joins and large sorts.',
   unavailable: 'Try again later.',
+  doctor: 'Tell the operator to run `queryward doctor` and correct the policy.',
 }

@@ -1,4 +1,5 @@
 import type { TableInfo, TableSummary } from '../../core/engine.js'
+import { hiddenColumnsOn, maskOf } from '../../core/masks.js'
 import type { Name } from '../../core/names.js'
 import { denialsOn, deniesColumn } from '../../core/policy.js'
 import type { Column, Failure, OkResult, QueryResult, Value } from '../../core/result.js'
@@ -12,6 +13,13 @@ const LONGEST_COMMENT = 1000
 /** Shorter than the hint that it replaces, so that the result still fits. */
 const CUT_HINT = 'Cut at the response limit. What is left out can still be queried.'
 
+const MASK_NOTES = {
+  blank: 'Masked (blank): always NULL.',
+  partial: 'Masked (partial): only a few characters show, also to WHERE.',
+  hash: 'Masked (hash): equal values have equal hashes, so count and join by it, but do not compare it with a real value.',
+  sql: 'Masked (sql): not the stored value.',
+}
+
 /** The result of `getTableInfo`: one row for each allowed column, with its name, type and comment. */
 export type TableInfoResult = (OkResult & { table: string; comment?: string }) | Failure
 
@@ -23,15 +31,19 @@ export function tableListing(tables: readonly TableSummary[], naming: Naming, fi
 }
 
 export function columnListing(table: TableInfo, naming: Naming, filter: TextFilter): TableInfoResult {
-  const denials = denialsOn(filter.policy.denyColumns, table.name)
-  const hasHiddenRows = denialsOn(filter.policy.denyValues, table.name).length > 0
+  const { policy } = filter
+  const hidden = hiddenColumnsOn(policy, table.name)
+  const hasHiddenRows = denialsOn([...policy.denyValues, ...policy.rowFilters], table.name).length > 0
   const rows = table.columns
-    .filter(({ name }) => !deniesColumn(denials, name))
-    .map(({ name, type, comment, plainComment = comment }) => [
-      name,
-      filter.type(type),
-      shown(filter, table.name, hasHiddenRows ? plainComment : comment),
-    ])
+    .filter(({ name }) => !deniesColumn(hidden, name))
+    .map(({ name, type, comment, plainComment = comment }) => {
+      const { mask } = maskOf(denialsOn(policy.masks, table.name), name) ?? {}
+      const own = shown(filter, table.name, hasHiddenRows || mask ? plainComment : comment)
+      if (!mask || mask === 'hide') return [name, filter.type(type), own]
+      const note = MASK_NOTES[typeof mask === 'string' ? mask : 'sql']
+      const isText = mask === 'hash' || mask === 'partial'
+      return [name, isText ? naming.dialect.rewriting.textType : filter.type(type), own ? `${note} ${own}` : note]
+    })
   const comment = shown(filter, table.name, table.comment)
   const about = { table: naming.display(table.name), ...(comment && { comment }) }
   return listing(filter, ['column', 'type', 'comment'], rows, about)

@@ -1,14 +1,7 @@
+import { hiddenColumnsOn } from '../../core/masks.js'
 import type { Name, ResolvedName } from '../../core/names.js'
 import { likelyMeant, nearest } from '../../core/nearest.js'
-import {
-  accessTo,
-  allowedNames,
-  type CallerPolicy,
-  denialsOn,
-  deniesColumn,
-  isPattern,
-  offersTool,
-} from '../../core/policy.js'
+import { accessTo, allowedNames, type CallerPolicy, deniesColumn, isPattern, offersTool } from '../../core/policy.js'
 import { type BlockedCode, type Failure, failure } from '../../core/result.js'
 import { formatBytes } from '../../core/units.js'
 import type { Reason } from '../../core/verdict.js'
@@ -29,13 +22,19 @@ const VIEW_CODES: Partial<Record<Reason['kind'], BlockedCode>> = {
 }
 
 const MEASURES_HINT = 'Use query_measures, which leaves those rows out. list_measures shows what it offers.'
-const DOCTOR_HINT = 'Tell the operator to run `queryward doctor` and correct the policy.'
+const OWN_TOOL_HINT = "Queryward's own execute_sql applies it. No other tool may run this statement."
+const BYPASSES = {
+  view: 'is a view that could show rows or values which a row filter or a mask hides',
+  relative: 'shares its rows with a table that has a row filter or a mask',
+  wildcard: 'may match a table that has a row filter or a mask',
+}
 
 type Words = Parameters<typeof failure>
 
 interface Wording {
   policy: CallerPolicy
   naming: Naming
+  isSizeSecret?: boolean
   /** All the columns of a table, where they are known without asking and are the same for every caller. */
   columnsOf?(table: Name): string[] | undefined
 }
@@ -98,11 +97,23 @@ function wordsFor(reason: Reason, wording: Wording): Words {
       return ofColumn(error, `Leave it out, or name a field with no path, such as ${reason.column}.file_name.`)
     }
     case 'unfit denial':
-      return ['unavailable', 'A denial in the policy does not fit its table, so it may hide nothing.', DOCTOR_HINT]
+      return ['unavailable', 'A denial in the policy does not fit its table, so it may hide nothing.', HINTS.doctor]
     case 'values': {
       const error = `Some rows of ${show(reason.table)} are hidden from you, so SQL on it is not allowed.`
       return ['value_not_allowed', error, MEASURES_HINT]
     }
+    case 'filtered':
+      return ['value_not_allowed', `${show(reason.table)} has a row filter, which this text lacks.`, OWN_TOOL_HINT]
+    case 'masked':
+      return ofColumn(
+        `This text could reach a column of ${show(reason.table)} around its mask.`,
+        `Name only columns that have no mask. ${OWN_TOOL_HINT}`,
+      )
+    case 'bypass':
+      return ofTable(
+        `${show(reason.table)} ${BYPASSES[reason.through]}.`,
+        `Query that table itself. ${tablesHint(wording)}`,
+      )
     case 'view': {
       const error = `View ${show(reason.view)} could show something that is not allowed.`
       return [VIEW_CODES[reason.cause] ?? 'table_not_allowed', error, `Query without it. ${tablesHint(wording)}`]
@@ -124,7 +135,9 @@ function wordsFor(reason: Reason, wording: Wording): Words {
       return ofTable('The dry run may not list all that this query reads.', 'Read fewer tables in one query.')
     case 'scan': {
       const size = (bytes: number): string => `${formatBytes(bytes)} (${bytes} bytes)`
-      const error = `This query would read ${size(reason.bytes)}, and the limit is ${size(reason.limit)}.`
+      const error = wording.isSizeSecret
+        ? `This query would read more than the limit of ${size(reason.limit)}.`
+        : `This query would read ${size(reason.bytes)}, and the limit is ${size(reason.limit)}.`
       return ['too_expensive', error, HINTS.too_expensive]
     }
   }
@@ -160,7 +173,7 @@ function columnsHint(table: Name, wording: Wording): string {
 }
 
 function allowedColumns(table: Name, { policy, columnsOf }: Wording): string[] | undefined {
-  const denials = denialsOn(policy.denyColumns, table)
+  const denials = hiddenColumnsOn(policy, table)
   return columnsOf?.(table)?.filter((column) => !deniesColumn(denials, column))
 }
 

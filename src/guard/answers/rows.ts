@@ -10,7 +10,7 @@ import {
 } from '../../core/result.js'
 import { jsonBytes } from '../../core/row-collector.js'
 import { formatBytes } from '../../core/units.js'
-import type { Notes } from '../outcome.js'
+import { isGoverned, type Notes } from '../outcome.js'
 import type { TextFilter } from './filter.js'
 
 /** Where the figures of a result come from. */
@@ -24,20 +24,24 @@ export type MeasureResult = (OkResult & Provenance) | Failure
 
 export function rowsResult(
   { execution, budgets }: { execution: Execution; budgets?: BudgetLeft[] },
-  { facts, statementTask, estimatedBytes, billedBytes }: Notes,
+  { facts, statementTask, estimatedBytes, billedBytes, rewrite }: Notes,
   filter: TextFilter,
 ): QueryResult {
   const { limits } = filter.policy
   const { question, owner } = statementTask ?? {}
-  const figures = Object.entries({ estimatedBytes, billedBytes, budgets })
+  const figures = Object.entries(
+    isGoverned(rewrite) ? { budgets: withoutBytes(budgets) } : { estimatedBytes, billedBytes, budgets },
+  )
   const usage: Usage = Object.fromEntries(figures.filter(([, value]) => value !== undefined))
+  if (rewrite)
+    execution.columns = execution.columns.map((column) => ({ ...column, name: filter.restored(column.name) }))
   if (facts?.kind !== 'query') {
     const censor = facts?.kind === 'plan' ? filter.engineText() : filter.description()
     execution.rows = execution.rows.map((row) => row.map((cell) => (typeof cell === 'string' ? censor(cell) : cell)))
   }
   if (!question) return withinLimit(execution, usage, limits, owner ? { owner: filter.values()(owner) } : {})
 
-  const { view, measures, filters } = question.plan
+  const { view, measures, filters } = question
   const censor = filter.values(view.table)
   const columns = execution.columns.map((column) => ({ ...column, type: filter.type(column.type) }))
   const result: MeasureResult = withinLimit({ ...execution, columns }, usage, limits, {
@@ -47,6 +51,10 @@ export function rowsResult(
   return result.status === 'ok' && filters.length > 0 && isEmpty(result)
     ? { ...result, hint: 'Perhaps no row matched. Text must match exactly: group by a dimension to see its values.' }
     : result
+}
+
+function withoutBytes(budgets: BudgetLeft[] | undefined): BudgetLeft[] | undefined {
+  return budgets?.map(({ left: { scanBytes: _secret, ...left }, ...budget }) => ({ ...budget, left }))
 }
 
 function isEmpty({ rows, truncated }: OkResult): boolean {

@@ -7,7 +7,7 @@ import type { Naming } from '../../sql/naming.js'
 import type { Call } from '../call.js'
 import type { CatalogCache, Entry } from './cache.js'
 import { History } from './history.js'
-import { columnMisfit, driftOf, hasDeniedColumn, looksLike, subjectOf } from './misfits.js'
+import { columnMisfit, driftOf, hasDeniedColumn, looksLike, subjectOf, verbOf } from './misfits.js'
 
 const REMIND_AFTER_MS = 600_000
 const CONSEQUENCE =
@@ -85,7 +85,7 @@ export class DenialCheck {
       }
       // To one user of a warehouse, a table that they may not see looks missing.
       if (!isNamed || isUngranted || engine.credential === 'token') return undefined
-      return `The policy denies ${subjectOf(denial, naming)}, and there is no such table.`
+      return `The policy ${verbOf(denial)} ${subjectOf(denial, naming)}, and there is no such table.`
     }
     return denials.flatMap((denial) => {
       const sentence = sentenceFor(denial)
@@ -119,7 +119,10 @@ export class DenialCheck {
     if (!gone) return undefined
     const fate = history.isReplacedByView(gone.denied) ? 'is now a view' : 'is gone'
     const loss = `${naming.display(gone.denied)} ${fate}, and ${naming.display(name)} may be the table under a new name`
-    return { denial: gone.denial, sentence: `The policy denies ${subjectOf(gone.denial, naming)}, but ${loss}.` }
+    return {
+      denial: gone.denial,
+      sentence: `The policy ${verbOf(gone.denial)} ${subjectOf(gone.denial, naming)}, but ${loss}.`,
+    }
   }
 
   /** Whether it is worth asking if `denied` is gone, because the table that is read would then be suspect. */

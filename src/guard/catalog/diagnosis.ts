@@ -29,7 +29,9 @@ export interface Diagnosis extends Omit<Privileges, 'readableTables'> {
 /** Checks the policy against the catalog, and what the identity's own rights would allow without the guard. */
 export async function diagnose(call: Call): Promise<Diagnosis> {
   const { engine, naming, name: source } = call.source
-  const { misfits, warnings } = await checkDenials(call)
+  const findings = await checkDenials(call)
+  await call.source.rewriter?.misfits(call, findings)
+  const { misfits, warnings } = findings
   const present = (await allowedTables(call)).map(({ name }) => name)
 
   const tables: Diagnosis['tables'] = []

@@ -11,11 +11,13 @@ import {
 import type { TableDefinition } from '../../core/engine.js'
 import { type Facts, type TableUse, tablesNamed } from '../../core/facts.js'
 import { distinctNames, type Name, nameKey, type ResolvedName } from '../../core/names.js'
-import { accessTo, denialsOf, denialsOn } from '../../core/policy.js'
+import { accessTo, denialsOf, denialsOn, hasFiltersOrMasks } from '../../core/policy.js'
 import { type Refusal, refusalIn, refuse } from '../../core/verdict.js'
 import type { Call } from '../call.js'
+import { bypassThrough } from './bypass.js'
 import type { Entry } from './cache.js'
 import type { Read } from './denial-check.js'
+import { hasDeniedColumn } from './misfits.js'
 
 /** A table, with what a statement reads of it where there is a statement. */
 type Wanted = Pick<TableUse, 'name'> & Partial<TableUse>
@@ -32,6 +34,7 @@ interface Node {
 export class Examination {
   readonly #nodes = new Map<string, Node>()
   readonly #verdicts = new Map<Node, Refusal | undefined>()
+  readonly #bypasses = new Map<string, Refusal | undefined>()
   #userFunctions: Circumstances['userFunctions']
 
   private constructor(
@@ -43,6 +46,7 @@ export class Examination {
   static async of(call: Call, tables: readonly Wanted[], { isPlan = false } = {}): Promise<Examination> {
     const examination = new Examination(call, isPlan)
     for (let next = tables; next.length > 0; ) next = await examination.#lookUp(next)
+    await examination.#seekBypasses(tables)
     return examination
   }
 
@@ -60,8 +64,10 @@ export class Examination {
     }
   }
 
+  readonly definitionOf = (table: Name): TableDefinition | undefined => this.#nodes.get(nameKey(table))?.definition
+
   readonly knownTable = (table: Name): KnownTable | undefined => {
-    const definition = this.#nodes.get(nameKey(table))?.definition
+    const definition = this.definitionOf(table)
     const { naming } = this.call.source
     const columns = definition?.columns.map(({ name }) => naming.columnKey(name))
     return columns && { columns, partitionKey: definition?.partitionKey ?? [] }
@@ -79,17 +85,31 @@ export class Examination {
       if (cause) return refuse({ kind: 'view', view: table.parts, cause: cause.kind }, cause.rule)
       for (const { parts } of node?.restsOn ?? []) reached.add(nameKey(parts))
     }
-    return undefined
+    return this.#bypasses.get(nameKey(table.parts))
+  }
+
+  async #seekBypasses(tables: readonly Wanted[]): Promise<void> {
+    if (!hasFiltersOrMasks(this.call.policy)) return
+    for (const { name } of tables) {
+      const definition = this.definitionOf(name.parts)
+      if (!definition || this.#bypasses.has(nameKey(name.parts)) || this.refusalOf(name)) continue
+      this.#bypasses.set(nameKey(name.parts), await bypassThrough(this.call, name, definition))
+    }
   }
 
   #verdictOn(node: Node): Refusal | undefined {
     if (this.#verdicts.has(node)) return this.#verdicts.get(node)
-    const { policy, source } = this.call
-    const known = { namespace: source.engine.namespace, userFunctions: this.#userFunctions, catalog: this.knownTable }
+    const { policy } = this.call
+    const known = { ...this.#behindView, userFunctions: this.#userFunctions, catalog: this.knownTable }
     const hidden = node.restsOn.find((name) => !accessTo(policy, name))
     const verdict = node.facts ? refusalIn(decide(policy, node.facts, known)) : hidden && hiddenTable(policy, hidden)
     this.#verdicts.set(node, verdict)
     return verdict
+  }
+
+  /** Row filters and masks behind a view are left to `bypassThrough`, which knows of the view's own. */
+  get #behindView(): Circumstances {
+    return { namespace: this.call.source.engine.namespace, applies: 'filters and masks' }
   }
 
   /** Looks up these tables, and returns the tables behind their views and their parent tables. */
@@ -121,24 +141,35 @@ export class Examination {
     for (const { name, definition } of entries) Object.assign(this.#nodes.get(nameKey(name)) ?? {}, { definition })
   }
 
-  /** In an open catalog any table may have joined a family, or taken a denied table's place. A warehouse costs more to ask. */
+  /**
+   * In an open catalog any table may have joined a family, or taken a denied table's place. A warehouse costs
+   * more to ask, so there it is done only for a denial, and for a name that may be a view over a filtered table.
+   */
   #fromCache(names: readonly Name[]): Promise<Entry[]> {
     const { call } = this
     const { catalog, engine } = call.source
     const denials = denialsOf(call.policy)
     if (engine.openCatalog) return denials.length > 0 ? catalog.recent(names, call) : catalog.ofAnyAge(names, call)
     return catalog.recent(
-      names.filter((name) => denialsOn(denials, name).length > 0),
+      names.filter((name) => hasFiltersOrMasks(call.policy) || denialsOn(denials, name).length > 0),
       call,
     )
   }
 
   /** Whether a column that was added a moment ago would change the decision, as `email` would for a `SELECT *`. */
-  #hingesOnColumns({ name, wideUses = [], qualifiedColumns = [] }: Wanted): boolean {
-    const denials = denialsOn(this.call.policy.denyColumns, name.parts)
-    const known = denials.length > 0 && this.knownTable(name.parts)
-    if (!known) return false
-    if (wideUses.length > 0 && denials.some((denial) => mayNotApply(denial, name.parts))) return true
+  #hingesOnColumns({ name, columns = [], wideUses = [], qualifiedColumns = [] }: Wanted): boolean {
+    const { policy, source } = this.call
+    const definition = this.definitionOf(name.parts)
+    const denials = denialsOn(policy.denyColumns, name.parts)
+    const masks = denialsOn(policy.masks, name.parts)
+    const isRewritten = masks.length > 0 || denialsOn(policy.rowFilters, name.parts).length > 0
+    if (!definition || (denials.length === 0 && !isRewritten)) return false
+    const doubtful = [...denials, ...masks.filter((mask) => !hasDeniedColumn(definition, mask))]
+    if (wideUses.length > 0 && doubtful.some((denial) => mayNotApply(denial, name.parts))) return true
+    // A rewritten table has only the columns that are known. An alias looks the same, so no warehouse is asked for this.
+    const isKnown = (column: string): boolean =>
+      [...this.#nodes.values()].some((node) => node.definition && hasDeniedColumn(node.definition, { column }))
+    if (isRewritten && source.engine.openCatalog && !columns.every(isKnown)) return true
     return qualifiedColumns.some((column) => !isRealColumn(column, { catalog: this.knownTable }))
   }
 
@@ -160,7 +191,7 @@ export class Examination {
     node.facts = this.isPlan ? { ...facts, kind: 'plan' } : facts
     if (facts.functions.length > 0) this.#userFunctions ??= await engine.userFunctions?.(call)
     // The engine is asked about no table of a view that its text alone rules out.
-    const early = refusalIn(decide(call.policy, node.facts, { namespace: engine.namespace, catalog: 'pending' }))
+    const early = refusalIn(decide(call.policy, node.facts, { ...this.#behindView, catalog: 'pending' }))
     if (early) this.#verdicts.set(node, early)
     else node.restsOn = facts.tables.map(({ name }) => name)
     return early ? [] : [...facts.tables]

@@ -57,8 +57,9 @@ export class Families {
   #withInherited(written: CallerPolicy): CallerPolicy {
     const inherited = <D extends Denial>(denial: D): D => ({ ...denial, inheritedBy: this.#heirsOf(denial) })
     const [denyColumns, denyValues] = [written.denyColumns.map(inherited), written.denyValues.map(inherited)]
-    // Every row of `visits_flu` has the diagnosis flu. So where that column is denied the partition is denied whole,
-    // and where some of its values are, the partition's name is kept from the model.
+    const [rowFilters, masks] = [written.rowFilters.map(inherited), written.masks.map(inherited)]
+    // Every row of `visits_flu` has the diagnosis flu. So where that column is denied or masked the partition is denied
+    // whole, and where some of its values are, the partition's name is kept from the model.
     const chosenBy = (denials: readonly DeniedColumn[]): Denial[] =>
       [...this.#members.values()].flatMap(({ name, ancestorsKey }) => {
         const denial = denialsOn(denials, name).find((one) => [...ancestorsKey].some((key) => deniesColumn([one], key)))
@@ -66,9 +67,11 @@ export class Families {
       })
     return {
       ...written,
-      denyTables: [...written.denyTables.map(inherited), ...chosenBy(denyColumns)],
+      denyTables: [...written.denyTables.map(inherited), ...chosenBy([...denyColumns, ...masks])],
       denyColumns,
       denyValues,
+      rowFilters,
+      masks,
       unlisted: new Set(chosenBy(denyValues).map(({ table }) => localKey(table))),
     }
   }

@@ -5,30 +5,34 @@ import { complain } from '../../audit/operator-log.js'
 import { ConfigError } from '../../core/errors.js'
 import { distinctNames, type Name } from '../../core/names.js'
 import { type Denial, isOnColumn, isPattern, namesTable } from '../../core/policy.js'
+import type { Locate } from '../../options/validate.js'
 import { Call } from '../call.js'
 import { Deadline } from '../deadline.js'
 import type { Source } from '../source.js'
-import { deniedName, isTypoOf, subjectOf } from './misfits.js'
+import { deniedName, isTypoOf, subjectOf, verbOf } from './misfits.js'
 
 const START_UP_WAIT_MS = 10_000
 
 export interface DenialFindings {
   /** Denials that name a table or column exactly, and cannot take effect. */
-  misfits: { denial: Denial; sentence: string }[]
+  misfits: { denial: Denial; sentence: string; isFatal?: boolean }[]
   warnings: string[]
 }
 
 /** Throws a `ConfigError`. If the engine is down, or needs a user's token, the calls check instead. */
-export async function checkAtStartUp(source: Source): Promise<void> {
-  const { engine, policy, denialCheck, watch } = source
+export async function checkAtStartUp(source: Source, locate: Locate): Promise<void> {
+  const { engine, policy, denialCheck, watch, rewriter } = source
   if (policy.denials.length === 0) return
   const call = new Call(source, randomUUID(), {}, new Deadline(Number.POSITIVE_INFINITY))
   const found = engine.credential === 'token' ? undefined : await call.bestEffort(checkDenials, START_UP_WAIT_MS)
+  if (found && rewriter) await call.bestEffort((brief) => rewriter.misfits(brief, found), START_UP_WAIT_MS)
   // With each user's own rights, a column's denial that does not fit stops only the queries on its table.
-  const isFatal = (denial: Denial): boolean => !engine.credential || !isOnColumn(denial)
-  const fatal = found?.misfits.filter(({ denial }) => isFatal(denial)).map(({ sentence }) => sentence) ?? []
-  const misspelt = engine.credential ? misspeltTables(source) : []
-  if (fatal.length + misspelt.length > 0) throw new ConfigError([...new Set([...misspelt, ...fatal])].join('\n'))
+  const fatal = (found?.misfits ?? []).filter(
+    ({ denial, isFatal }) => isFatal || !engine.credential || !isOnColumn(denial),
+  )
+  const faults = [...(engine.credential ? misspeltTables(source) : []), ...fatal]
+  const lines = faults.map(({ denial, sentence }) => `${locate(denial.origin.path)}: ${sentence}`)
+  if (lines.length > 0) throw new ConfigError([...new Set(lines)].join('\n'))
 
   const lesser = found ? [...found.misfits.map(({ sentence }) => sentence), ...found.warnings] : []
   for (const sentence of new Set(lesser)) complain(sentence)
@@ -50,7 +54,7 @@ export async function checkDenials(call: Call): Promise<DenialFindings> {
       .filter((denial) => !isPattern(denial.table) && namesTable(denial, entry.name))
       .map((denial) => ({
         denial,
-        sentence: `The policy denies ${subjectOf(denial, naming)}, and this user sees no such table.`,
+        sentence: `The policy ${verbOf(denial)} ${subjectOf(denial, naming)}, and this user sees no such table.`,
       }))
   })
 
@@ -61,17 +65,20 @@ export async function checkDenials(call: Call): Promise<DenialFindings> {
   const idle = policy.denials.filter((denial) => all && isPattern(denial.table) && matchesNothing(denial, all))
   return {
     misfits,
-    warnings: idle.map((denial) => `The policy denies ${deniedName(denial, naming)}, which matches nothing now.`),
+    warnings: idle.map(
+      (denial) => `The policy ${verbOf(denial)} ${deniedName(denial, naming)}, which matches nothing now.`,
+    ),
   }
 }
 
 /** No call would ever use a misspelt table, so with no identity of its own the guard can only compare names. */
-function misspeltTables({ policy, naming }: Source): string[] {
+function misspeltTables({ policy, naming }: Source): DenialFindings['misfits'] {
   const allowed = policy.widest.flatMap(({ tables }) => tables.map(({ name }) => name))
   return policy.denials.flatMap((denial) => {
     if (isPattern(denial.table) || allowed.some((name) => namesTable(denial, name))) return []
     const meant = allowed.find((name) => isTypoOf(denial.table, name))
     if (!meant) return []
-    return `The policy denies ${subjectOf(denial, naming)}, which it does not allow. Did you mean ${naming.display(meant)}? If not, remove that denial.`
+    const sentence = `The policy ${verbOf(denial)} ${subjectOf(denial, naming)}, which it does not allow. Did you mean ${naming.display(meant)}? If not, remove that entry.`
+    return { denial, sentence }
   })
 }

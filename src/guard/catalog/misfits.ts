@@ -11,6 +11,10 @@ const MOST_EDITS_IN_A_TYPO = 2
 /** Lists, structs, maps and documents, as the four engines name them. */
 const NESTED_TYPE = /\]$|^(array|struct|record|map|union|jsonb?|hstore|variant)\b/i
 
+export function verbOf(denial: Denial): string {
+  return 'mask' in denial ? 'masks' : 'condition' in denial ? 'filters' : 'denies'
+}
+
 /** Such as "a column of shop.customers". */
 export function subjectOf(denial: Denial, naming: Naming): string {
   return `${isOnColumn(denial) ? 'a column of ' : ''}${naming.display(denial.table)}`
@@ -33,7 +37,7 @@ export function columnMisfit(
       columns.map(({ name }) => name),
       1,
     )
-    return `The policy denies ${deniedName(denial, naming)}, and that table has no such column. Did you mean ${meant}?`
+    return `The policy ${verbOf(denial)} ${deniedName(denial, naming)}, and that table has no such column. Did you mean ${meant}?`
   }
   if (!('values' in denial && NESTED_TYPE.test(column.type))) return undefined
   return `The policy denies values of ${deniedName(denial, naming)}, which is ${column.type}. Whole cells are compared, so name a column that holds one plain value.`
@@ -41,7 +45,7 @@ export function columnMisfit(
 
 /** Why a denial that once matched a table no longer does. */
 export function driftOf(denial: Denial, table: TableDefinition, history: History, naming: Naming): string | undefined {
-  const said = (change: string): string => `The policy denies ${deniedName(denial, naming)}, and ${change}.`
+  const said = (change: string): string => `The policy ${verbOf(denial)} ${deniedName(denial, naming)}, and ${change}.`
   const title = (): string => naming.display(table.name)
   const same = table.id === undefined ? history.anchorNamed(denial, table.name) : history.anchorWithId(denial, table.id)
   const isHeld = (names: readonly Name[]): boolean => names.some((name) => namesTable(denial, name))
@@ -76,7 +80,7 @@ function renamedColumn(denial: DeniedColumn, earlier: Anchor, { columns }: Table
   return now[at - 1] === before[at - 1] && isFollowedAlike ? name : undefined
 }
 
-export function hasDeniedColumn({ columns }: TableDefinition, denial: DeniedColumn): boolean {
+export function hasDeniedColumn({ columns }: TableDefinition, denial: Pick<DeniedColumn, 'column'>): boolean {
   return columns.some(({ name }) => deniesColumn([denial], name))
 }
 

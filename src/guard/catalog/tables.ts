@@ -32,7 +32,7 @@ export async function describeTable(call: Call, name: Name): Promise<Outcome> {
     return { outcome: 'no such table', name, suggestedTables }
   }
   // These columns are newer than those that the table was judged by, and a denied one may have been renamed since.
-  const unfit = denialsOn(call.policy.denyColumns, name).find(
+  const unfit = denialsOn([...call.policy.denyColumns, ...call.policy.masks], name).find(
     (denial) => sameName(denial.table, name) && columnMisfit(denial, info, naming),
   )
   return unfit ? refuse({ kind: 'unfit denial' }, unfit.origin.rule) : { outcome: 'table', table: { ...info, name } }
@@ -85,7 +85,7 @@ async function admittedTables(call: Call): Promise<TableSummary[]> {
 }
 
 /** The arguments for `engine.listTables`: `undefined` where a pattern leaves the schema open. */
-function schemasToSearch(patterns: readonly Name[]): (Name[] | undefined)[] {
+export function schemasToSearch(patterns: readonly Name[]): (Name[] | undefined)[] {
   const schemas = patterns.map((pattern) => pattern.slice(0, -1))
   const named = schemas.filter((schema) => schema.length > 0 && !isPattern(schema))
   return [...(named.length < schemas.length ? [undefined] : []), ...(named.length > 0 ? [distinctNames(named)] : [])]

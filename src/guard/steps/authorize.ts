@@ -24,16 +24,16 @@ export function requireAuditLog({ audit }: Source): Verdict {
   return refuseWith('unavailable', 'The audit log was down, so nothing was run.', 'It works again. Repeat the call.')
 }
 
-export function authorizeByText({ policy, source }: Call, { facts, filtered }: Inspection): Verdict {
-  return decide(policy, facts, { namespace: source.engine.namespace, filtered, catalog: 'pending', listed: [] })
+export function authorizeByText({ policy, source }: Call, { facts, applies }: Inspection): Verdict {
+  return decide(policy, facts, { namespace: source.engine.namespace, applies, catalog: 'pending', listed: [] })
 }
 
 export async function authorizeByCatalog(
   call: Call,
-  { facts, filtered }: Inspection,
-): Promise<Step<{ tablesBehind: readonly Name[] }>> {
+  { facts, applies }: Inspection,
+): Promise<Step<{ tablesBehind: readonly Name[] } & Pick<Examination, 'definitionOf'>>> {
   const { engine, denialCheck, watch } = call.source
-  const known: Circumstances = { namespace: engine.namespace, filtered, catalog: 'pending', listed: [] }
+  const known: Circumstances = { namespace: engine.namespace, applies, catalog: 'pending', listed: [] }
   if (facts.functions.length > 0) known.userFunctions = await engine.userFunctions?.(call)
   if (facts.listings.length > 0) {
     known.listed = await listedBy(call, facts)
@@ -50,11 +50,12 @@ export async function authorizeByCatalog(
     facts.tables.map(({ name }) => found.refusalOf(name)).find((refusal) => refusal !== undefined) ??
     decide(call.policy, facts, { ...known, catalog: found.knownTable })
   // A refusal may list a table's allowed columns, and a renamed column would pass for one of them.
-  const isHidden = verdict.outcome === 'refused' && (verdict.kind === 'view' || verdict.kind === 'table')
+  const isHidden = verdict.outcome === 'refused' && /^(view|table|bypass)$/.test(verdict.kind)
   const unfit = isHidden ? undefined : await denialCheck.refusalOf(call, reads)
   const notes = { tablesBehind: behind.checked, tablesBehindTrusted: behind.trusted }
   const decided = unfit ?? verdict
-  return decided.outcome === 'refused' ? { ...decided, notes } : { ...decided, tablesBehind: behind.checked, notes }
+  if (decided.outcome === 'refused') return { ...decided, notes }
+  return { ...decided, tablesBehind: behind.checked, definitionOf: found.definitionOf, notes }
 }
 
 /**

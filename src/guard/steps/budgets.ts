@@ -18,17 +18,14 @@ export function chargeTime(call: Call, timeMs: number): Promise<void> {
 }
 
 /** Gives the refusal that `reserve` would give now, and charges nothing. */
-export async function previewBudgets(
-  call: Call,
-  { estimate, scanBytes }: Partial<Forecast>,
-): Promise<Step<{ estimate?: Estimate }>> {
-  const exhausted = await call.source.ledger.preview(call.policy.budgets, spenderOf(call), demandOf(call, scanBytes))
-  return exhausted ? budgetRefusal(call, exhausted) : { ...ALLOWED, estimate }
+export async function previewBudgets(call: Call, forecast: Partial<Forecast>): Promise<Step<{ estimate?: Estimate }>> {
+  const exhausted = await call.source.ledger.preview(call.policy.budgets, spenderOf(call), demandOf(call, forecast))
+  return exhausted ? budgetRefusal(call, exhausted) : { ...ALLOWED, estimate: forecast.estimate }
 }
 
 export async function reserve(call: Call, forecast: Forecast): Promise<Step<Reserved>> {
   const { budgets } = call.policy
-  const demand = demandOf(call, forecast.scanBytes)
+  const demand = demandOf(call, forecast)
   const reservation =
     budgets.length > 0 ? await call.source.ledger.reserve(budgets, spenderOf(call), demand, call.signal) : undefined
   if (reservation && isFailure(reservation)) return budgetRefusal(call, reservation)
@@ -48,6 +45,6 @@ function spenderOf({ source, caller }: Call): Spender {
   return { source: source.name, user: caller.user, session: caller.session }
 }
 
-function demandOf(call: Call, scanBytes: number | undefined): Demand {
-  return { scanBytes, timeMs: Math.max(1, call.deadline - Date.now()) }
+function demandOf(call: Call, { scanBytes, isSizeSecret }: Partial<Forecast>): Demand {
+  return { scanBytes, isSizeSecret, timeMs: Math.max(1, call.deadline - Date.now()) }
 }

@@ -1,29 +1,29 @@
 import { decideReport, type Explanation } from '../../core/decide.js'
-import type { Statement } from '../../core/engine.js'
 import { EngineError } from '../../core/errors.js'
-import { type Facts, tablesNamed } from '../../core/facts.js'
+import { tablesNamed } from '../../core/facts.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 import { accessTo, limitsScan } from '../../core/policy.js'
 import { type Estimate, UNKNOWN_ESTIMATE } from '../../core/result.js'
 import type { Call } from '../call.js'
-import { withNearestNames } from '../catalog/suggestions.js'
-import type { Step } from '../outcome.js'
+import { explained } from '../catalog/suggestions.js'
+import { isGoverned, type Prepared, type Step } from '../outcome.js'
 import { chargeTime, previewBudgets } from './budgets.js'
 
 export interface Forecast {
   estimate: Estimate
   /** What to reserve: the estimate with the engine's rounding, or the whole cap when it is unknown. */
   scanBytes?: number
+  isSizeSecret?: boolean
 }
 
 /** Asks the engine what the statement would do, if anything needs to know, and checks its report against the policy. */
 export async function dryRun(
   call: Call,
-  statement: Statement,
-  facts: Facts,
+  prepared: Prepared,
   { tablesBehind, isRequired }: { tablesBehind: readonly Name[]; isRequired: boolean },
 ): Promise<Step<Forecast>> {
   const { engine, naming } = call.source
+  const { statement, facts, rewrite } = prepared
   if (!(isRequired || engine.alwaysDryRun || facts.kind === 'plan' || limitsScan(call.policy)))
     return { outcome: 'allowed', estimate: UNKNOWN_ESTIMATE }
   // Planning a statement can be made as slow as running one, so it needs a budget that is not spent, and is charged.
@@ -33,15 +33,24 @@ export async function dryRun(
   const startedAt = performance.now()
   const answer = await engine.dryRun(statement, call).catch((error: unknown) => ({ error, engineMs: undefined }))
   await chargeTime(call, answer.engineMs ?? performance.now() - startedAt)
-  if ('error' in answer) return { outcome: 'failed', error: await withNearestNames(call, facts, answer.error) }
+  if ('error' in answer) return { outcome: 'failed', error: await explained(call, prepared, answer.error) }
 
   const { estimate, billableBytes, routines = [] } = answer
   const report = { ...answer, routines, tables: answer.tables.map((name) => naming.resolve(name)) }
-  let verdict = decideReport(call.policy, report, [], naming.namespace)
+  // What a row filter or a mask itself reads and calls need not be allowed to the caller.
+  const { tables: ofRules = [], functions = [] } = rewrite ?? {}
+  const byRules = {
+    tables: ofRules.map((name) => naming.resolve(name)),
+    routines: functions.map((name) => naming.resolve(name).parts),
+  }
+  let verdict = decideReport(call.policy, report, [byRules], naming.namespace)
   const mayBeBehindView = verdict.outcome === 'refused' && /^reported (table|routine)$/.test(verdict.kind)
   if (mayBeBehindView && facts.kind !== 'plan') {
-    const explained = await reportsOfTrustedViews(call, [...tablesNamed(facts), ...tablesBehind])
-    verdict = decideReport(call.policy, report, explained, naming.namespace)
+    const exact = [...tablesNamed(facts), ...tablesBehind].filter(
+      (name) => accessTo(call.policy, naming.resolve(name)) === 'exact',
+    )
+    const byViews = await reportsOf(call, distinctNames([...exact, ...ofRules]))
+    verdict = decideReport(call.policy, report, [byRules, ...byViews], naming.namespace)
   }
 
   const named = new Set(tablesNamed(facts).map(nameKey))
@@ -50,13 +59,12 @@ export async function dryRun(
   if (verdict.outcome === 'refused') return { ...verdict, notes }
   const cap = call.policy.limits.scanBytes
   const scanBytes = estimate.bytes === null ? cap : Math.min(billableBytes ?? estimate.bytes, cap ?? Infinity)
-  return { ...verdict, estimate, scanBytes, notes }
+  return { ...verdict, estimate, scanBytes, isSizeSecret: isGoverned(rewrite), notes }
 }
 
-/** What the engine reports for each exactly named table or view alone. A plain table explains only itself. */
-async function reportsOfTrustedViews(call: Call, tables: readonly Name[]): Promise<Explanation[]> {
+/** What the engine reports for each trusted table or view alone. A plain table explains only itself. */
+async function reportsOf(call: Call, trusted: readonly Name[]): Promise<Explanation[]> {
   const { engine, naming } = call.source
-  const trusted = distinctNames(tables).filter((name) => accessTo(call.policy, naming.resolve(name)) === 'exact')
   const reportOf = async (name: Name): Promise<Explanation[]> => {
     try {
       const everything = { sql: `SELECT * FROM ${naming.quote(name)}`, params: {} }

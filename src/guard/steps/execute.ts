@@ -1,18 +1,16 @@
 import { NO_COST } from '../../core/budget.js'
-import type { Execution, Statement } from '../../core/engine.js'
+import type { Execution } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
-import type { Facts } from '../../core/facts.js'
 import type { BudgetLeft } from '../../core/result.js'
 import type { Call } from '../call.js'
-import { withNearestNames } from '../catalog/suggestions.js'
-import type { Step } from '../outcome.js'
+import { explained } from '../catalog/suggestions.js'
+import type { Prepared, Step } from '../outcome.js'
 import type { Reserved } from './budgets.js'
 
 /** Runs the statement within its reservation, and settles that however it ends. */
 export async function execute(
   call: Call,
-  statement: Statement,
-  facts: Facts,
+  prepared: Prepared,
   { reservation, scanBytes: reservedBytes }: Reserved,
 ): Promise<Step<{ execution: Execution; budgets?: BudgetLeft[] }>> {
   const { rows, responseBytes, scanBytes: cap } = call.policy.limits
@@ -21,7 +19,7 @@ export async function execute(
   const startedAt = performance.now()
   try {
     if (call.signal.aborted) throw new EngineError('cancelled', 'The call was stopped.', NOT_RUN)
-    const execution = await call.source.engine.execute(statement, limits, call)
+    const execution = await call.source.engine.execute(prepared.statement, limits, call)
     const { billedBytes, engineMs = performance.now() - startedAt } = execution
     const budgets = await reservation?.settle({ scanBytes: billedBytes, timeMs: engineMs })
     return {
@@ -36,6 +34,6 @@ export async function execute(
     const hasRun = outcome !== 'not_run'
     await reservation?.settle(hasRun ? { scanBytes: billedBytes, timeMs } : NO_COST)
     const notes = hasRun ? { billedBytes, chargedBytes: billedBytes ?? reservedBytes } : { chargedBytes: 0 }
-    return { outcome: 'failed', error: await withNearestNames(call, facts, error), notes }
+    return { outcome: 'failed', error: await explained(call, prepared, error), notes }
   }
 }

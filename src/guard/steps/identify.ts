@@ -1,3 +1,4 @@
+import { copyOfAttributes, firstUnusable } from '../../core/attributes.js'
 import type { CallerPolicy } from '../../core/policy.js'
 import type { Caller } from '../../core/request.js'
 import { ALLOWED, refuseWith } from '../../core/verdict.js'
@@ -25,17 +26,27 @@ export async function resolveCaller(
 
 /** A copy that cannot change during the call. From plain JavaScript, `groups: 'finance-x'` would include `finance`. */
 export function readCaller(given: Caller | undefined): Step<{ caller: Caller }> {
-  const { user, session, agent, groups, token } = given ?? {}
+  const { user, session, agent, groups, attributes, token } = given ?? {}
   const isText = (value: unknown): boolean => value == null || typeof value === 'string'
   if ([user, session, agent].every(isText) && (groups == null || (Array.isArray(groups) && groups.every(isText)))) {
-    const caller = { user: user || undefined, session: session || undefined, agent, groups: groups?.slice(), token }
+    const caller: Caller = {
+      user: user || undefined,
+      session: session || undefined,
+      agent,
+      groups: groups?.slice(),
+      token,
+    }
+    if (attributes) caller.attributes = copyOfAttributes(attributes)
     return { outcome: 'allowed', caller, notes: { caller } }
   }
   const error = "The caller's user, session and agent must be strings, and its groups an array of strings."
   return refuseWith('not_authorized', error, NO_QUERY_HELPS)
 }
 
-/** Gets the credential that the engine needs, with no fallback to another. `charged` has the budgets that will pay. */
+/**
+ * Gets the credential that the engine needs, with no fallback to another. `charged` has the budgets that will pay for a
+ * statement, and is `null` for a task that runs none.
+ */
 export async function identify(
   { engine, naming }: Source,
   caller: Caller,
@@ -47,6 +58,8 @@ export async function identify(
     const error = `This source has a budget per ${per}, and this call has no ${per}.`
     return refuseWith('not_authorized', error, `The host must pass the caller's ${per} (--${per} for the command).`)
   }
+  const unusable = charged && firstUnusable(caller, engine.attributes)
+  if (unusable) return unusable.refusal(null)
   if (engine.credential === 'user' && !caller.user) {
     const error = 'This source runs queries as the signed-in user, and this call has no user.'
     return refuseWith('not_authorized', error, 'Ask the user to sign in.')

@@ -4,6 +4,7 @@ import { type Facts, factsAbout, NO_FACTS } from '../../core/facts.js'
 import { type Name, sameName } from '../../core/names.js'
 import type { Param, QueryRequest } from '../../core/request.js'
 import { type Refusal, refuse, refuseWith, type Verdict } from '../../core/verdict.js'
+import type { Reading } from '../../sql/reader.js'
 import type { StatementTask, Task } from '../../tools/task.js'
 import type { Step } from '../outcome.js'
 import type { SurveyTask } from '../pipeline.js'
@@ -13,9 +14,10 @@ const MOST_PARAM_BYTES = 1024 * 1024
 const LONGEST_NAME = 1200
 
 /** What a task would read, in the one form that the policy is applied to. */
-export interface Inspection extends Pick<Circumstances, 'filtered'> {
+export interface Inspection extends Pick<Circumstances, 'applies'> {
   facts: Facts
   statement?: Statement
+  reading?: Reading
   /** The table that the guard is to describe. */
   table?: Name
   /** Told only to a caller who has been identified, because `not_authorized` wins over it. */
@@ -39,7 +41,7 @@ export async function inspect(source: Source, task: Task | SurveyTask): Promise<
   const name = source.naming.resolve(parts)
   // Another tool would list the denied columns too, and its answer does not pass through the guard.
   if (forTool) return about(factsAbout(name, [{ construct: forTool, except: [] }]))
-  return about(factsAbout(name), { table: name.parts })
+  return about(factsAbout(name), { table: name.parts, applies: 'filters and masks' })
 }
 
 async function inspectStatement(source: Source, task: StatementTask): Promise<Step<Inspection>> {
@@ -47,13 +49,15 @@ async function inspectStatement(source: Source, task: StatementTask): Promise<St
   if (read.outcome !== 'allowed') return read
   const { statement } = read
   const { question, scopes } = task
-  const facts = await source.reader.inspect(statement.sql, source.naming.namespace)
+  const reading = await source.reader.read(statement.sql, source.naming.namespace)
+  const { facts } = reading
   const notes = { statementTask: task, sql: statement.sql, facts }
   const { rejection } = facts
   if (rejection?.code === 'too_large') return { ...refuse({ kind: 'rejected', rejection }, null), notes }
-  const filtered = question && { table: question.plan.view.table, denials: question.denials }
+  // Only what the guard runs itself can be rewritten. After a check, another tool runs the text as it is.
+  const applies = task.mode !== 'run' ? undefined : question ? 'denied values too' : 'filters and masks'
   const refusal = scopes && !rejection ? await scopeRefusal(source, statement, facts, scopes) : undefined
-  return { outcome: 'allowed', facts, statement, filtered, refusal, notes }
+  return { outcome: 'allowed', facts, statement, reading, applies, refusal, notes }
 }
 
 /** Refuses an argument, such as `project_id`, under which the statement would mean other tables or functions. */
@@ -90,7 +94,6 @@ export function readStatement(request: QueryRequest | undefined): Verdict<{ stat
     return refuseWith('invalid_query', 'The parameters hold a value that cannot be sent.', hint)
   }
   if (bytes > MOST_PARAM_BYTES) return refuseWith('too_large', 'The parameters are above 1 MiB.', 'Send fewer values.')
-  // Dropping a byte-order mark is the only change that the guard ever makes to SQL.
   const sql = text.startsWith('\uFEFF') ? text.slice(1) : text
   return { outcome: 'allowed', statement: { sql, params: Object.fromEntries(entries) as Record<string, Param> } }
 }

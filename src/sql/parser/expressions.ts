@@ -14,7 +14,7 @@ const QUANTIFIED = words('LIKE ILIKE = <> != < <= > >=')
 const QUANTIFIERS = words('ANY SOME ALL')
 
 /** What an expression is when it is nothing more: a column, or a star. It is also the last of its terms. */
-export type Reference = { kind: 'column'; name: Name } | Star
+export type Reference = Extract<Term, { kind: 'column' }> | Star
 
 /** Adds an expression's terms to `terms`. `until` is an operator that ends it. */
 export function readExpression(cursor: Cursor, terms: Term[], until?: string): Reference | undefined {
@@ -147,8 +147,9 @@ function readNamed(cursor: Cursor, terms: Term[]): Reference | undefined {
   const isKeywordCall =
     cursor.key(1) === '(' && cursor.isWord() && cursor.grammar.functionUse([cursor.key()]).kind === 'safe'
   if (!isKeywordCall && !cursor.isName()) throw cursor.unexpected()
+  const at = cursor.peek()?.start
   const name = cursor.path()
-  if (!cursor.at('(')) return added(terms, { kind: 'column', name })
+  if (!cursor.at('(')) return added(terms, { kind: 'column', name, at })
   readCall(cursor, name, terms)
   return undefined
 }

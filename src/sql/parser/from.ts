@@ -9,15 +9,18 @@ import { readPartitioning } from './ordering.js'
 import { readQuery } from './queries.js'
 import { acceptReshaping } from './reshaping.js'
 
+const OUTER_JOINS: Record<string, JoinStep['type']> = { LEFT: 'left', RIGHT: 'right', FULL: 'full' }
+
 /** Both engines join from left to right, and take a comma for one more join. */
 export function readFrom(cursor: Cursor): FromItem {
   let first = readJoinOperand(cursor)
   let steps: JoinStep[] = []
   let isNested = false
   for (;;) {
-    if (cursor.accept(',')) steps.push({ fromItem: readJoinOperand(cursor) })
+    if (cursor.accept(',')) steps.push({ fromItem: readJoinOperand(cursor), type: 'inner' })
     else if (atJoin(cursor)) steps.push(readJoin(cursor))
-    else if (cursor.at('LATERAL', 'VIEW')) for (const fromItem of readLateralViews(cursor)) steps.push({ fromItem })
+    else if (cursor.at('LATERAL', 'VIEW'))
+      for (const fromItem of readLateralViews(cursor)) steps.push({ fromItem, type: 'left' })
     else if (acceptLateCondition(cursor, steps)) isNested = true
     else {
       if (isNested) steps = steps.map(nested)
@@ -54,12 +57,14 @@ export function atJoin(cursor: Cursor): boolean {
 export function readJoin(cursor: Cursor): JoinStep {
   const natural = cursor.accept('NATURAL')
   const isApart = !cursor.grammar.rightJoinSeesLeft && (cursor.at('RIGHT') || cursor.at('FULL'))
+  const side = OUTER_JOINS[cursor.key()]
   cursor.acceptOneOf('INNER', 'CROSS', 'LEFT', 'RIGHT', 'FULL')
   const hides = cursor.acceptOneOf('SEMI', 'ANTI') ? 'right' : undefined
   cursor.accept('OUTER')
   cursor.expect('JOIN')
   const fromItem = readJoinOperand(cursor)
-  return { fromItem: isApart ? inParentheses(fromItem) : fromItem, natural, hides, ...readCondition(cursor) }
+  const type = cursor.key(1) === 'NEAREST' ? undefined : (side ?? (hides ? 'left' : 'inner'))
+  return { fromItem: isApart ? inParentheses(fromItem) : fromItem, type, natural, hides, ...readCondition(cursor) }
 }
 
 function readCondition(cursor: Cursor): Pick<JoinStep, 'on' | 'using'> {

@@ -2,14 +2,12 @@ import type { Token } from '../lexer/tokenize.js'
 import { findWrite } from '../lexer/writes.js'
 import { createReader, type SqlReader } from '../reader.js'
 import { RejectedSql } from '../rejections.js'
-import { analyze } from '../scope/analyze.js'
 import type { Statement } from '../tree.js'
 import { Cursor } from './cursor.js'
 import type { Grammar } from './grammar.js'
 
 export function readerOf(grammar: Grammar): SqlReader {
-  const { dialect } = grammar
-  return createReader(dialect, (sql, tokens, namespace) => analyze(parse(grammar, sql, tokens), dialect, namespace))
+  return createReader(grammar.dialect, (sql, tokens) => parse(grammar, sql, tokens))
 }
 
 function parse(grammar: Grammar, sql: string, tokens: readonly Token[]): Statement {

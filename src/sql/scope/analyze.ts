@@ -2,8 +2,8 @@ import type { Facts } from '../../core/facts.js'
 import { foldAscii, type Name, type Namespace, type ResolvedName, sameName } from '../../core/names.js'
 import type { SqlDialect } from '../dialect.js'
 import { unsupported } from '../rejections.js'
-import type { Statement } from '../tree.js'
-import { Findings } from './findings.js'
+import type { FromTable, Statement } from '../tree.js'
+import { Findings, type FoundTable } from './findings.js'
 import { readQuery } from './queries.js'
 
 /** Finds the tables, columns and functions that a read touches. May throw a `RejectedSql`. */
@@ -19,6 +19,18 @@ export function analyze(statement: Statement, dialect: SqlDialect, namespace: Na
     pathColumns: [...findings.pathColumns],
     listings: [...listings, ...findings.listings].map((schema) => resolveListing(dialect, schema, namespace)),
   }
+}
+
+/** The same tables by their place in the tree, as they are used by all but the `ignored` parts of the statement. */
+export function tablesByNode(
+  { query }: Statement,
+  dialect: SqlDialect,
+  namespace: Namespace,
+  ignored?: ReadonlySet<object>,
+): Map<FromTable, FoundTable> {
+  const findings = new Findings(dialect, namespace, ignored)
+  if (query) readQuery({ findings, entries: [], sure: 'nothing' }, query)
+  return new Map(Array.from(findings.nodes, ([table, node]) => [node, table]))
 }
 
 function resolveListing(dialect: SqlDialect, schema: Name, namespace: Namespace): ResolvedName {

@@ -2,6 +2,7 @@ import type { FunctionUse, QualifiedColumn, WideUse } from '../../core/facts.js'
 import type { Name, Namespace, ResolvedName } from '../../core/names.js'
 import type { SqlDialect } from '../dialect.js'
 import { RejectedSql } from '../rejections.js'
+import type { FromTable } from '../tree.js'
 import type { ScopeRules } from './rules.js'
 
 /** Each name is tried against each table in scope, so this bounds a text with thousands of both. */
@@ -14,11 +15,14 @@ export interface FoundTable {
   systemColumns: string[]
   wideUses: WideUse[]
   isEarlierVersion?: boolean
+  isType?: boolean
 }
 
 /** What the analysis of one statement has found so far. */
 export class Findings {
   readonly tables: FoundTable[] = []
+  /** Where each table stands in FROM. One that is only named as a type has no entry. */
+  readonly nodes = new Map<FoundTable, FromTable>()
   readonly functions: FunctionUse[] = []
   readonly pathColumns = new Set<string>()
   readonly listings: Name[] = []
@@ -30,6 +34,8 @@ export class Findings {
   constructor(
     private readonly dialect: SqlDialect,
     private readonly namespace: Namespace,
+    /** Terms, stars and the USING lists of joins that are not to count as a use of any column. */
+    readonly ignored?: ReadonlySet<object>,
   ) {
     this.rules = dialect.scope
   }

@@ -54,7 +54,8 @@ export function derived(scope: Scope, columns: KnownColumns, alias: Alias = {}):
   }
 }
 
-function readTable(scope: Scope, { name, alias, terms, reading }: FromTable): ScopeEntry {
+function readTable(scope: Scope, node: FromTable): ScopeEntry {
+  const { name, alias, terms, reading } = node
   const [first = ''] = name
   const isPath = name.length !== 1 || (scope.findings.rules.quotesHoldPaths && first.includes('.'))
   const cte = reading === undefined && !isPath ? findCte(scope, first) : undefined
@@ -66,13 +67,15 @@ function readTable(scope: Scope, { name, alias, terms, reading }: FromTable): Sc
   const entry =
     cte || isArray
       ? derived(scope, cte ?? NO_COLUMNS, { name: alias?.name ?? name.at(-1), columns: alias?.columns })
-      : baseTable(scope, { name, alias, reading })
+      : baseTable(scope, node)
   if (terms?.length) readTerms(within(scope, [entry], 'nothingBeyond'), terms)
   return entry
 }
 
-function baseTable({ findings }: Scope, { name, alias, reading }: Omit<FromTable, 'kind'>): ScopeEntry {
+function baseTable({ findings }: Scope, node: FromTable): ScopeEntry {
+  const { name, alias, reading } = node
   const table = findings.addTable(reading === 'dynamic' ? { parts: name, kind: 'dynamic' } : findings.resolve(name))
+  findings.nodes.set(table, node)
   // A name with an @ is the other way to ask for a version.
   if (reading === 'version' || name.at(-1)?.includes('@')) table.isEarlierVersion = true
   if (alias?.columns?.length) table.wideUses.push({ construct: 'a list of column aliases', except: [] })
@@ -113,8 +116,9 @@ export function readJoinStep({ outer, left }: Place, entries: ScopeEntry[], step
   // Whether ON sees past a comma depends on a setting in Spark.
   if (step.on) readTerms(within(left, entries, 'aliases'), step.on)
   // BigQuery's comma binds as tightly as JOIN, so USING may reach back past it.
-  const joined = step.using && { ...within(left, [...left.entries, ...entries], 'nothing'), parent: undefined }
-  if (joined) for (const column of step.using ?? []) readName(joined, [column], false)
+  const using = step.using && outer.findings.ignored?.has(step.using) ? undefined : step.using
+  const joined = using && { ...within(left, [...left.entries, ...entries], 'nothing'), parent: undefined }
+  if (joined) for (const column of using) readName(joined, [column], false)
   if (step.natural) for (const { table } of entries) table?.wideUses.push({ construct: 'NATURAL JOIN', except: [] })
   if (step.hides) hide(outer, step.hides === 'right' ? right : entries.slice(0, leftCount), entries)
 }

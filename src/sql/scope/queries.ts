@@ -85,7 +85,7 @@ export function readItems(scope: Scope, items: readonly Item[]): KnownColumns {
   const add = (key: string): unknown => (columns.has(key) ? repeated.push(key) : columns.add(key))
   for (const item of items) {
     if (item.kind === 'star') {
-      readStar(scope, item)
+      if (!scope.findings.ignored?.has(item)) readStar(scope, item)
       starColumns(scope, item).forEach(add)
     } else {
       readTerms(scope, item.terms)
@@ -141,6 +141,7 @@ function readCtes(outer: Scope, { ctes, sees }: With): Scope {
 export function readTerms(scope: Scope, terms: Terms, parameters = NO_COLUMNS): void {
   const { findings } = scope
   for (const term of terms) {
+    if (findings.ignored?.has(term)) continue
     switch (term.kind) {
       case 'column': {
         const startsWithParameter = parameters.size > 0 && parameters.has(findings.key(term.name[0] ?? ''))
@@ -169,9 +170,12 @@ export function readTerms(scope: Scope, terms: Terms, parameters = NO_COLUMNS): 
       case 'anyColumn':
         readAnyColumn(scope, term.construct)
         break
-      case 'wholeTable':
-        findings.addTable(findings.resolve(term.name)).wideUses.push({ construct: term.construct, except: [] })
+      case 'wholeTable': {
+        const table = findings.addTable(findings.resolve(term.name))
+        table.wideUses.push({ construct: term.construct, except: [] })
+        table.isType = true
         break
+      }
       case 'listing':
         findings.listings.push(term.schema)
         break

@@ -1,10 +1,13 @@
-import { afterAll, describe, expect, test } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { databricks } from '../../../src/engines/databricks/index.js'
 import { createGuard } from '../../../src/index.js'
 import { measuresOn } from '../../measures/every-engine.js'
 import { SETUP as SALES } from '../../measures/sales.js'
+import { twinOn } from '../../row-filters/every-engine.js'
+import { CALLER, FILTERS, policyWith, setUp } from '../../row-filters/tenants.js'
 import { startDatabricks } from '../../stand-ins/databricks/index.mjs'
 import { sparkBackEnd } from '../../stand-ins/databricks/spark.mjs'
+import { guardOver } from '../../support/shop.js'
 import { fixtureStatements } from '../contract/fixture.js'
 import { describeContract } from '../contract/suite.js'
 import { DATABRICKS_SQL } from './harness.js'
@@ -242,4 +245,55 @@ describe.each([{}, { catalog: 'spark_catalog', schema: 'shop' }])('the guard wit
 measuresOn('Spark', async () => {
   for (const statement of SALES) await spark.run({ statement: statement.replace('CREATE SCHEMA', '$& IF NOT EXISTS') })
   return { engine: databricks({ ...standIn.options, catalog: 'spark_catalog' }) }
+})
+
+describe('row filters', () => {
+  const layout = (table) => ` USING parquet${table === 'orders' ? ' PARTITIONED BY (day)' : ''}`
+  beforeAll(async () => {
+    for (const sql of setUp({ text: 'STRING', layout })) await spark.run({ statement: sql })
+  })
+  const open = async () => ({ engine: databricks(standIn.options), caller })
+
+  twinOn('Spark', open, {
+    filters: ['equality', 'subquery'],
+    own: [
+      'SELECT app.orders.* FROM `app`.`orders`',
+      'SELECT count(*) AS n FROM app.orders TABLESAMPLE (7 ROWS) WHERE orders.qty > 0',
+      'SELECT o.id FROM app.orders o LEFT ANTI JOIN app.stores s ON s.id = o.id AND o.id < 3 AND s.id > 1',
+      'SELECT id, x FROM app.stores LATERAL VIEW explode(array(1, 2)) e AS x WHERE id = 1',
+      "FROM app.orders |> WHERE day = '2026-01-02' |> AGGREGATE count(*) AS n",
+      'SELECT sum((SELECT max(id) FROM app.stores)) AS n FROM app.orders o JOIN app.items i ON i.id = (SELECT min(id) FROM app.stores)',
+      "SELECT id FROM app.orders WHERE 1 / (CASE WHEN day = '2026-01-02' AND qty = 0 THEN 0 ELSE 1 END) > 0",
+      'WITH s AS (SELECT id FROM app.stores) SELECT o.id FROM app.orders o JOIN s ON s.id = (SELECT min(id) FROM s) AND o.id < 3',
+      'SELECT qty FROM app.orders GROUP BY qty HAVING qty < (SELECT max(qty) FROM app.stores) ORDER BY (SELECT min(id) FROM app.items)',
+      'SELECT qty, count(*) / (SELECT count(*) FROM app.orders) AS share, (SELECT max(id) FROM app.stores) AS m FROM app.orders GROUP BY ALL',
+      'SELECT * FROM (SELECT tenant_id, qty FROM app.orders) PIVOT (count(*) FOR tenant_id IN (1, 2))',
+      'SELECT id FROM app.orders WHERE qty = 0 AND 1 / (SELECT min(id) - 1 FROM app.countries) > 0',
+      'SELECT id FROM app.orders o WHERE qty > (SELECT avg(qty) FROM app.orders i WHERE i.customer_id = o.customer_id) OR id = 1',
+      { sql: 'SELECT id FROM app.orders WHERE id < :most AND qty > :p1', params: { most: 9, p1: 2 } },
+    ],
+    random: {
+      runs: 30,
+      text: 'STRING',
+      probes: ['1 / @.qty >= 0'],
+      isSlow: true,
+      forms: ['SELECT a.id, l.n FROM <t> a, LATERAL (SELECT count(*) AS n FROM <t> b WHERE b.id = a.id AND (<b>)) l'],
+    },
+  })
+
+  test.each([
+    ["day = '2026-01-02'", /PartitionFilters: \[[^\]]*day#\d+ = 2026-01-02/],
+    ["day BETWEEN DATE '2026-01-01' AND DATE '2026-01-02' AND code LIKE '1%'", /PartitionFilters: \[[^\]]*day#\d+ <= /],
+    ['day >= date_sub(current_date(), 7)', /PartitionFilters: \[[^\]]*day#\d+ >= /],
+  ])('leave %s to prune partitions, and unused columns unread', async (condition, pruning) => {
+    const { guard } = await guardOver(databricks(standIn.options), policyWith(FILTERS.subquery))
+    const run = vi.spyOn(spark, 'run')
+    onTestFinished(() => run.mockRestore())
+    const result = await guard.query({ sql: `SELECT id FROM app.orders WHERE ${condition}` }, { ...caller, ...CALLER })
+    expect(result.status).toBe('ok')
+    const [request] = run.mock.calls.findLast(([{ statement }]) => statement.startsWith('WITH'))
+    const { rows } = await spark.run({ ...request, statement: `EXPLAIN FORMATTED ${request.statement}` })
+    expect(rows.join()).toMatch(pruning)
+    expect(rows.join()).not.toMatch(/ReadSchema: .*contact/)
+  })
 })

@@ -40,6 +40,8 @@ const CALLS: Record<string, (...args: string[]) => string> = {
   DATE: (...parts) => (parts.length === 3 ? `make_date(${parts})` : `CAST(${parts[0]} AS DATE)`),
   DATETIME: (value) => `CAST(${value} AS TIMESTAMP)`,
   TIMESTAMP: (value) => `CAST(${value} AS TIMESTAMPTZ)`,
+  SHA256: (value) => `unhex(sha256(${value}))`,
+  TO_HEX: (bytes) => `lower(hex(${bytes}))`,
   SAFE_DIVIDE: (left, right) => `((${left}) / NULLIF(${right}, 0))`,
   DIV: (left, right) => `((${left}) // (${right}))`,
   STRUCT: (...fields) => `struct_pack(${fields.map((field) => field.replace(/^(.*) AS (\S+)$/is, '$2 := $1'))})`,

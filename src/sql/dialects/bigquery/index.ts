@@ -2,6 +2,7 @@ import { foldAscii, type Name, type Namespace, type ResolvedName } from '../../.
 import type { SqlDialect } from '../../dialect.js'
 import { rule } from '../../lexer/rules.js'
 import { asWritten, qualify } from '../../names.js'
+import { REWRITING } from './rewriting.js'
 
 const TOKENS = [
   rule('blank', /\s/, /\s+/),
@@ -60,6 +61,7 @@ export const BIGQUERY: SqlDialect = {
     coercesText: false,
     roundsCoercedText: false,
   },
+  rewriting: REWRITING,
   loadReader: async () => (await import('./reader.js')).loadReader(),
 }
 

@@ -46,6 +46,7 @@ function readElementAlias(cursor: Cursor): FromTable['alias'] {
 
 export function readTable(cursor: Cursor): FromTable {
   if (!cursor.isName() && !/^[-.]$/.test(cursor.key(1))) throw cursor.unexpected()
+  const at = cursor.peek()?.start
   const name: string[] = []
   let part = cursor.word()
   for (;;) {
@@ -63,7 +64,7 @@ export function readTable(cursor: Cursor): FromTable {
   }
   name.push(part)
   if (/^\.|\.\.|\.$|^$/.test(name.join('.'))) throw unsupported('A table name has an empty part.')
-  return cursor.noteTable({ kind: 'table', name })
+  return cursor.noteTable({ kind: 'table', name, at })
 }
 
 /** An unquoted part may hold dashes and digits, and end in a star, but no space. */

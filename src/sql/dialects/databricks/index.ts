@@ -3,6 +3,7 @@ import type { SqlDialect } from '../../dialect.js'
 import { nestedComment, rule } from '../../lexer/rules.js'
 import { asWritten, foldNamespace, qualify } from '../../names.js'
 import { dateTrunc, PLAIN_WORD, STANDARD_TYPES } from '../shared.js'
+import { REWRITING } from './rewriting.js'
 
 const FILE_FORMATS = /^(avro|binaryfile|csv|delta|iceberg|jdbc|json|orc|parquet|text|xml|excel)$/
 /** The start of a pipeline's id, a UUID. A date, as in `event_log_20260101_de`, does not match. */
@@ -73,6 +74,7 @@ export const DATABRICKS: SqlDialect = {
     coercesText: true,
     roundsCoercedText: false,
   },
+  rewriting: REWRITING,
   loadReader: async () => (await import('./reader.js')).loadReader(),
 }
 

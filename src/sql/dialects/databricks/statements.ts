@@ -47,7 +47,7 @@ function readShow(cursor: Cursor): Statement {
     cursor.acceptKind('string')
     return { kind: 'description', listings: [schema] }
   }
-  if (cursor.accept('PARTITIONS')) return description(readTable(cursor), 'SHOW PARTITIONS')
+  if (cursor.accept('PARTITIONS')) return { ...description(readTable(cursor), 'SHOW PARTITIONS'), showsValues: true }
   if (!cursor.accept('COLUMNS')) throw showsTooMuch(`SHOW ${cursor.key()}`.trim())
   cursor.expectOneOf('FROM', 'IN')
   const table = readTable(cursor)

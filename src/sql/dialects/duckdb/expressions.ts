@@ -46,7 +46,7 @@ function collectExpression(node: Expression, terms: Term[]): void {
     case 'CONSTANT':
       return
     case 'COLUMN_REF':
-      terms.push({ kind: 'column', name: node.column_names ?? [] })
+      terms.push({ kind: 'column', name: node.column_names ?? [], at: node.query_location })
       return
     case 'SUBQUERY':
       collect(node.child, terms)

@@ -1,18 +1,20 @@
-import { words } from '../../lexer/words.js'
 import { type Alias, type FromItem, type JoinStep, reshaped, type Term } from '../../tree.js'
 import { tableFunctionTerms, termsOf, unknownNode } from './expressions.js'
 import { toQuery } from './queries.js'
 import { toShow } from './show.js'
 import type { TableRef } from './syntax.js'
 
-/** The joins that keep the columns of both sides. Not MARK, which `JOIN BY (TYPE …)` can ask for. */
-const PLAIN_JOINS = words('INNER LEFT RIGHT FULL SINGLE')
-
-const HIDDEN_SIDES: Record<string, JoinStep['hides']> = {
-  SEMI: 'right',
-  ANTI: 'right',
-  RIGHT_SEMI: 'left',
-  RIGHT_ANTI: 'left',
+/** Not MARK, which `JOIN BY (TYPE …)` can ask for. */
+const JOINS: Record<string, Pick<JoinStep, 'type' | 'hides'>> = {
+  INNER: { type: 'inner' },
+  LEFT: { type: 'left' },
+  RIGHT: { type: 'right' },
+  FULL: { type: 'full' },
+  SINGLE: {},
+  SEMI: { type: 'left', hides: 'right' },
+  ANTI: { type: 'left', hides: 'right' },
+  RIGHT_SEMI: { type: 'right', hides: 'left' },
+  RIGHT_ANTI: { type: 'right', hides: 'left' },
 }
 
 export function toFromItems(from: TableRef | undefined): FromItem[] {
@@ -26,7 +28,15 @@ function toFromItem(node: TableRef | undefined): FromItem {
   const { type, subquery, source, ...rest } = node
   switch (type) {
     case 'BASE_TABLE':
-      return { kind: 'table', name: node.qualified_name?.path ?? [], alias, terms: termsOf(rest) }
+      return {
+        kind: 'table',
+        name: node.qualified_name?.path ?? [],
+        // For no position DuckDB gives the largest number that it has.
+        at: Number.isSafeInteger(node.query_location) ? node.query_location : undefined,
+        alias,
+        terms: termsOf(rest),
+        reading: node.at_clause ? 'version' : undefined,
+      }
     case 'SUBQUERY':
       return { kind: 'derived', query: toQuery(subquery?.node), alias, lateral: true }
     case 'JOIN':
@@ -50,14 +60,15 @@ function toJoin(outermost: TableRef): FromItem {
   for (; join?.type === 'JOIN'; join = join.left) {
     const { type: _, left: __, right, ...rest } = join
     if (join.alias !== undefined) throw unknownNode('a join with an alias')
-    const { join_type: type = '' } = join
-    if (!PLAIN_JOINS.has(type) && !HIDDEN_SIDES[type]) throw unknownNode(`a ${type} join`)
+    const known = JOINS[join.join_type ?? '']
+    if (!known) throw unknownNode(`a ${join.join_type} join`)
     steps.push({
       fromItem: toFromItem(right),
+      type: /^(REGULAR|NATURAL|CROSS)$/.test(join.ref_type ?? '') ? known.type : undefined,
       on: termsOf(rest),
       using: join.using_columns,
       natural: join.ref_type === 'NATURAL',
-      hides: HIDDEN_SIDES[type],
+      hides: known.hides,
     })
   }
   return { kind: 'join', first: toFromItem(join), steps: steps.reverse() }

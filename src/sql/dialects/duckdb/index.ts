@@ -3,6 +3,7 @@ import type { SqlDialect } from '../../dialect.js'
 import { rule } from '../../lexer/rules.js'
 import { asWritten, foldNamespace, qualify } from '../../names.js'
 import { dateTrunc, doubleQuote, PLAIN_WORD, postgresStyleTokens, STANDARD_TYPES } from '../shared.js'
+import { REWRITING } from './rewriting.js'
 
 const FILE_ENDING =
   /\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro|arrow|db|ddb|duckdb|sqlite3?|vortex|lance|gz|zst)(\?.*)?$/
@@ -61,6 +62,7 @@ export const DUCKDB: SqlDialect = {
     coercesText: true,
     roundsCoercedText: true,
   },
+  rewriting: REWRITING,
   loadReader: async () => (await import('./reader.js')).loadReader(),
 }
 

@@ -1,11 +1,10 @@
 import type { Facts } from '../../../core/facts.js'
-import type { Namespace } from '../../../core/names.js'
 import { NESTING_REJECTION } from '../../lexer/limits.js'
 import type { Token } from '../../lexer/tokenize.js'
 import { findWrite } from '../../lexer/writes.js'
 import { createReader, type SqlReader } from '../../reader.js'
 import { multipleStatements, noStatement, RejectedSql, syntaxError, unsupported } from '../../rejections.js'
-import { analyze } from '../../scope/analyze.js'
+import type { Statement } from '../../tree.js'
 import { withoutExplain } from './explain.js'
 import { DUCKDB } from './index.js'
 import { parseCostRejection } from './parse-cost.js'
@@ -21,10 +20,14 @@ let loading: Promise<Parser> | undefined
 export async function loadReader(): Promise<SqlReader> {
   loading ??= openParser()
   const parser = await loading
-  return createReader(DUCKDB, (sql, tokens, namespace) => inspect(parser, sql, tokens, namespace))
+  return createReader(
+    DUCKDB,
+    (sql, tokens) => parse(parser, sql, tokens),
+    (facts) => refuseSettings(parser, facts),
+  )
 }
 
-async function inspect(parser: Parser, sql: string, tokens: readonly Token[], namespace: Namespace): Promise<Facts> {
+async function parse(parser: Parser, sql: string, tokens: readonly Token[]): Promise<Statement> {
   const rejection = parseCostRejection(tokens)
   if (rejection) throw new RejectedSql(rejection)
   refuseUnsureSpaces(sql, tokens)
@@ -37,13 +40,14 @@ async function inspect(parser: Parser, sql: string, tokens: readonly Token[], na
   const node = statements[0]?.node
   if (!node) throw noStatement()
   const kind = explained !== undefined ? 'plan' : isDescription(node) ? 'description' : 'query'
-  const facts = analyze({ kind, query: toQuery(node) }, DUCKDB, namespace)
+  return { kind, query: toQuery(node) }
+}
 
+async function refuseSettings(parser: Parser, facts: Facts): Promise<void> {
   for (const { name, wideUses } of facts.tables) {
     const shown = wideUses[0]?.construct === TABLE_OR_SETTING && name.parts.at(-1)
     if (shown && (await parser.isSetting(shown))) throw revealingShow(`SHOW ${shown}`)
   }
-  return facts
 }
 
 /**

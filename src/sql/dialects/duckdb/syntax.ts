@@ -28,6 +28,8 @@ export interface TableRef {
   type: string
   alias?: string
   column_name_alias?: string[]
+  query_location?: number
+  at_clause?: unknown
   qualified_name?: { path?: string[] }
   subquery?: { node: QueryNode }
   function?: Expression
@@ -48,6 +50,7 @@ export interface Expression {
   type: string
   alias?: string
   column_names?: string[]
+  query_location?: number
   qualified_name?: { path?: string[] }
   index?: number
   children?: Expression[]

@@ -89,14 +89,14 @@ export function strings(nodes: readonly Node[] = []): string[] {
   return texts
 }
 
-function addColumn({ fields = [] }: ColumnRef, terms: Term[]): void {
+function addColumn({ fields = [], location }: ColumnRef, terms: Term[]): void {
   const name = strings(fields)
   if (name.length < fields.length) {
     const qualifier = name.length > 0 ? name : undefined
     terms.push({ kind: 'star', construct: qualifier ? `${name.join('.')}.*` : 'SELECT *', qualifier })
     return
   }
-  terms.push({ kind: 'column', name })
+  terms.push({ kind: 'column', name, at: location })
   if (name.length > 1) addAttribute(name, terms)
 }
 

@@ -3,6 +3,7 @@ import type { SqlDialect } from '../../dialect.js'
 import { rule } from '../../lexer/rules.js'
 import { asWritten, qualify } from '../../names.js'
 import { dateTrunc, doubleQuote, postgresStyleTokens, STANDARD_TYPES } from '../shared.js'
+import { REWRITING } from './rewriting.js'
 
 // An escape string continues, escapes and all, in a string that starts on a later line.
 const ESCAPE_STRING = /e'(?:\\.|''|[^\\']|'[ \t\f\v]*(?:--[^\r\n]*)?[\r\n](?:[ \t\f\v\r\n]|--[^\r\n]*[\r\n])*')*'/is
@@ -56,6 +57,7 @@ export const POSTGRES: SqlDialect = {
     coercesText: true,
     roundsCoercedText: false,
   },
+  rewriting: REWRITING,
   loadReader: async () => (await import('./reader.js')).loadReader(),
 }
 

@@ -2,12 +2,20 @@ import type { JoinExpr, Node, Alias as ParsedAlias, RangeVar, ResTarget, SelectS
 import { notReadOnly } from '../../rejections.js'
 import type { Alias, Cte, FromItem, FromTable, Item, JoinStep, Query, SortKey, Term } from '../../tree.js'
 import { callOf } from './calls.js'
+import { computesNothing, groupKeysOf } from './evaluation.js'
 import { collect, strings, termsOf, unknownNode, withoutUserCast } from './expressions.js'
 
 const ROW_LOCKS: Record<string, string> = {
   LCS_FORKEYSHARE: 'FOR KEY SHARE',
   LCS_FORSHARE: 'FOR SHARE',
   LCS_FORNOKEYUPDATE: 'FOR NO KEY UPDATE',
+}
+
+const JOIN_TYPES: Record<string, JoinStep['type']> = {
+  JOIN_INNER: 'inner',
+  JOIN_LEFT: 'left',
+  JOIN_RIGHT: 'right',
+  JOIN_FULL: 'full',
 }
 
 export function toQuery(node: Node): Query {
@@ -57,7 +65,10 @@ function toBody(select: SelectStmt): Query {
   collect(select.limitOffset, clauses)
   if (larg && rarg) return { kind: 'setOperation', branches: branchesOf(larg, rarg), clauses, orderBy }
 
-  collect([distinctClause, groupClause, select.havingClause, select.windowClause, select.valuesLists], clauses)
+  collect([distinctClause, groupClause], clauses)
+  const having = termsOf(select.havingClause)
+  for (const term of having) clauses.push(term)
+  collect([select.windowClause, select.valuesLists], clauses)
   return {
     kind: 'select',
     from: select.fromClause?.map(toFromItem) ?? [],
@@ -66,6 +77,9 @@ function toBody(select: SelectStmt): Query {
     clauses,
     orderBy,
     isPlain: !distinctClause && !groupClause && !select.havingClause && !sortClause,
+    get evaluation() {
+      return { having, computesNothing: computesNothing(select), groupKeys: groupKeysOf(select) }
+    },
   }
 }
 
@@ -128,16 +142,22 @@ function fromFunction(node: Node): { alias?: ParsedAlias } {
   throw unknownNode(node)
 }
 
-function toTable({ catalogname, schemaname, relname, alias }: RangeVar): FromTable {
+function toTable({ catalogname, schemaname, relname, alias, location }: RangeVar): FromTable {
   const name = [catalogname, schemaname, relname].filter((part) => part !== undefined)
-  return { kind: 'table', name, alias: toAlias(alias) }
+  return { kind: 'table', name, at: location, alias: toAlias(alias) }
 }
 
 function toJoin(outermost: JoinExpr): FromItem {
   const steps: JoinStep[] = []
   for (let join = outermost; ; join = join.larg.JoinExpr) {
-    const { rarg, quals, usingClause, isNatural } = join
-    steps.push({ fromItem: toFromItem(rarg), on: termsOf(quals), using: strings(usingClause), natural: isNatural })
+    const { rarg, quals, usingClause, isNatural, jointype = '' } = join
+    steps.push({
+      fromItem: toFromItem(rarg),
+      type: JOIN_TYPES[jointype],
+      on: termsOf(quals),
+      using: strings(usingClause),
+      natural: isNatural,
+    })
     if (!join.larg || !('JoinExpr' in join.larg) || join.larg.JoinExpr.alias) {
       return { kind: 'join', first: toFromItem(join.larg), steps: steps.reverse(), alias: toAlias(outermost.alias) }
     }

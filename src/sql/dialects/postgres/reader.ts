@@ -4,15 +4,12 @@ import type { Token } from '../../lexer/tokenize.js'
 import { findWrite } from '../../lexer/writes.js'
 import { createReader, type SqlReader } from '../../reader.js'
 import { RejectedSql, syntaxError } from '../../rejections.js'
-import { analyze } from '../../scope/analyze.js'
 import { POSTGRES } from './index.js'
 import { toStatement } from './statements.js'
 
 export async function loadReader(): Promise<SqlReader> {
   await loadModule()
-  return createReader(POSTGRES, (sql, tokens, namespace) =>
-    analyze(toStatement(parse(sql, tokens)), POSTGRES, namespace),
-  )
+  return createReader(POSTGRES, (sql, tokens) => toStatement(parse(sql, tokens)))
 }
 
 function parse(sql: string, tokens: readonly Token[]): ParseResult {

@@ -1,16 +1,16 @@
 import type { ConfigError } from '../core/errors.js'
-import type { SqlDialect } from '../sql/dialect.js'
-import { type Token, tokenize } from '../sql/lexer/tokenize.js'
+import type { SqlDialect } from './dialect.js'
+import { type Token, tokenize } from './lexer/tokenize.js'
 
 export type ErrorInFragment = (message: string) => ConfigError
 
-/** A piece of reviewed SQL: an expression, or a template's statement. */
+/** A piece of reviewed SQL: an expression, a row filter, or a template's statement. */
 export class Fragment {
   readonly tokens: readonly Token[]
 
   constructor(
     readonly dialect: SqlDialect,
-    private readonly text: string,
+    readonly text: string,
     readonly error: ErrorInFragment,
   ) {
     this.tokens = tokenize(dialect, text)
@@ -19,7 +19,8 @@ export class Fragment {
     }
     // It would receive some value that the compiler binds, such as a denied one.
     const native = this.tokens.find(({ kind }) => kind === 'parameter')
-    if (native) throw error(`${native.text} is not allowed; only a template has parameters, written as :name`)
+    if (native)
+      throw error(`${native.text} is not allowed; a template's parameter or a caller's attribute is written as :name`)
   }
 
   /** The name, if `:name` starts at this token. After a value, a colon is a slice, a struct's key or a JSON path. */
@@ -50,19 +51,25 @@ export class Fragment {
   }
 }
 
-/** An expression that stays one expression between the brackets that the compiler puts round it. */
-export function readExpression(dialect: SqlDialect, text: string, error: ErrorInFragment): Fragment {
-  const fragment = new Fragment(dialect, text, error)
-  if (fragment.tokens.length === 0) throw error('expected an expression')
+/** An expression that stays one expression between the brackets that are put round it. */
+export function requireOneExpression(fragment: Fragment): Fragment {
+  const { tokens, error } = fragment
+  if (tokens.length === 0) throw error('expected an expression')
   let depth = 0
-  for (const [index, { key }] of fragment.tokens.entries()) {
-    const parameter = fragment.parameterAt(index)
-    if (parameter) throw error(`:${parameter} is not allowed; only a template has parameters`)
+  for (const { key } of tokens) {
     if (/^[([{]$/.test(key)) depth++
     if (/^[)\]}]$/.test(key)) depth--
     if (depth < 0) break
     if (key === ';') throw error('expected one expression, with no semicolon')
   }
   if (depth !== 0) throw error('the brackets do not match')
+  return fragment
+}
+
+/** One with no parameters, as a measure's is. */
+export function readExpression(dialect: SqlDialect, text: string, error: ErrorInFragment): Fragment {
+  const fragment = requireOneExpression(new Fragment(dialect, text, error))
+  const parameter = fragment.tokens.map((_, index) => fragment.parameterAt(index)).find(Boolean)
+  if (parameter) throw error(`:${parameter} is not allowed; only a template has parameters`)
   return fragment
 }

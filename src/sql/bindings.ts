@@ -1,5 +1,5 @@
-import type { ScalarParam } from '../core/request.js'
-import type { CastType, SqlDialect } from '../sql/dialect.js'
+import type { Param } from '../core/request.js'
+import type { CastType, SqlDialect } from './dialect.js'
 
 export function cast(dialect: SqlDialect, sql: string, type: CastType): string {
   return `CAST(${sql} AS ${dialect.spelling.types[type]})`
@@ -7,13 +7,13 @@ export function cast(dialect: SqlDialect, sql: string, type: CastType): string {
 
 /** The values of one statement, gathered while its text is written. */
 export class Bindings {
-  readonly params: Record<string, ScalarParam> = {}
+  readonly params: Record<string, Param> = {}
   #count = 0
 
   constructor(readonly dialect: SqlDialect) {}
 
   /** Returns the placeholder. */
-  bind(value: ScalarParam): string {
+  bind(value: Param): string {
     const { sigil, keyPrefix } = this.dialect.spelling.parameter
     const key = `${keyPrefix}${++this.#count}`
     this.params[key] = value

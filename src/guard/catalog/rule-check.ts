@@ -1,0 +1,153 @@
+// Has the engine compile the SQL of row filters and masks against their tables: at the start, and after a query fails.
+import { complain } from '../../audit/operator-log.js'
+import type { Statement, TableDefinition } from '../../core/engine.js'
+import { EngineError, NOT_RUN } from '../../core/errors.js'
+import { distinctNames, foldWidely, type Name } from '../../core/names.js'
+import { accessTo, isPattern, type Mask, namesTable, type RowFilter } from '../../core/policy.js'
+import { Bindings } from '../../sql/bindings.js'
+import { bindAttribute } from '../../sql/rewrite/attributes.js'
+import { plainType } from '../../sql/rewrite/leakproof.js'
+import { maskedValue } from '../../sql/rewrite/masks.js'
+import type { AttributeUse } from '../../sql/rewrite/rule-sql.js'
+import { HINTS } from '../answers/hints.js'
+import type { Call } from '../call.js'
+import type { AppliedRule, Prepared } from '../outcome.js'
+import type { Rewriter } from '../rewriter.js'
+import type { DenialFindings } from './first-check.js'
+import { schemasToSearch } from './tables.js'
+
+const AT_ONCE = 8
+const UNFIT = 'A row filter or a mask in the policy does not fit its table.'
+
+/** Adds to `found` as it goes, so that what was found counts even if the time runs out. */
+export async function misfitRules(rewriter: Rewriter, call: Call, found: DenialFindings): Promise<void> {
+  const { catalog, policy } = call.source
+  const denials = policy.denials.filter(
+    (denial): denial is RowFilter | Mask => 'condition' in denial || 'mask' in denial,
+  )
+  const tables = distinctNames([
+    ...denials.map(({ table }) => table).filter((table) => !isPattern(table)),
+    ...(await allowedMatches(
+      call,
+      denials.filter(({ table }) => isPattern(table)),
+    )),
+  ])
+  for (let start = 0; start < tables.length; start += AT_ONCE) {
+    const entries = await catalog.recent(tables.slice(start, start + AT_ONCE), call)
+    const pairs = entries.flatMap(({ name: table, definition }) =>
+      denials
+        .filter((denial) => definition && namesTable(denial, table))
+        .map((denial) => ({ table, definition, denial })),
+    )
+    const sentences = await Promise.all(pairs.map((pair) => misfitOf(rewriter, call, pair, () => null)))
+    for (const [at, { denial, definition }] of pairs.entries()) {
+      const sentence = sentences[at]
+      if (sentence === undefined) continue
+      // A pattern is written for a schema's tables. A view that it happens to match is refused, and stops nothing else.
+      if (definition?.view && isPattern(denial.table)) found.warnings.push(`${sentence} That view cannot be queried.`)
+      else found.misfits.push({ denial, sentence, isFatal: true })
+    }
+  }
+}
+
+/** The tables that match one of these patterns and that some caller may read, less partitions. */
+async function allowedMatches(call: Call, denials: readonly (RowFilter | Mask)[]): Promise<Name[]> {
+  const { engine, naming, policy } = call.source
+  const names: Name[] = []
+  if (engine.openCatalog && denials.length > 0) names.push(...(await engine.openCatalog.names(call)))
+  for (const schemas of engine.openCatalog ? [] : schemasToSearch(denials.map(({ table }) => table))) {
+    names.push(...(await engine.listTables(schemas, call)).map(({ name }) => name))
+  }
+  return names
+    .map((name) => naming.resolve(name))
+    .filter((name) => denials.some((denial) => namesTable(denial, name.parts)))
+    .filter((name) => policy.widest.some((widest) => accessTo(widest, name)))
+    .map(({ parts }) => parts)
+}
+
+/**
+ * An engine's message may quote a row or a filter. Only one that the statement gets without being run, while its filters
+ * and masks are sound, is surely about the caller's own text. Any other error is returned as it is, and is withheld.
+ */
+export async function explainFailure(
+  rewriter: Rewriter,
+  call: Call,
+  prepared: Prepared,
+  error: unknown,
+): Promise<unknown> {
+  if (!(error instanceof EngineError) || error.code !== 'invalid_query') return error
+  const explained = await call.bestEffort(async (brief) => {
+    const fault = await compileError(brief, prepared.statement)
+    if (!fault) return undefined
+    for (const rule of prepared.rewrite?.applied ?? []) {
+      const sentence = await misfitOf(rewriter, brief, rule)
+      if (sentence === undefined) continue
+      complain(sentence)
+      return new EngineError('unavailable', UNFIT, { ...NOT_RUN, hint: HINTS.doctor })
+    }
+    return new EngineError(fault.code, fault.message, { ...fault.detail, isAboutText: true })
+  })
+  return explained ?? error
+}
+
+/** For the operator. `standIn` gives the value of each attribute where there is no caller. */
+async function misfitOf(
+  rewriter: Rewriter,
+  call: Call,
+  rule: AppliedRule,
+  standIn?: () => null,
+): Promise<string | undefined> {
+  const { naming } = call.source
+  const { table, denial, definition } = rule
+  const bindings = new Bindings(naming.dialect)
+  const place = (use: AttributeUse): string =>
+    standIn
+      ? bindings.bind(standIn())
+      : bindAttribute(use, call.caller, {
+          dialect: naming.dialect,
+          columnType: columnOf(definition, use.column)?.type,
+          bind: (value) => bindings.bind(value),
+        })
+  const sql = trialOf(call, rule, () => rewriter.sqlOf(denial)?.render(place))
+  const fault = sql && (await compileError(call, { sql, params: bindings.params }))
+  if (!fault || fault.detail.needsPartitionFilter) return undefined
+  const subject = 'mask' in denial ? `mask on ${denial.column}` : 'row filter'
+  const columns = definition?.columns.map(({ name }) => naming.displayColumn(name)).join(', ')
+  return `The ${subject} does not fit ${naming.display(table)}, whose columns are ${columns}: ${fault.message.replace(/[.!]?\s*$/, '.')}`
+}
+
+/** A query that compiles only if the rule fits its table, or `undefined` if there is nothing to doubt. */
+function trialOf(
+  { source }: Call,
+  { table, denial, definition }: AppliedRule,
+  own: () => string | undefined,
+): string | undefined {
+  const { naming, engine } = source
+  const { dialect } = naming
+  // A pooler may know the default catalog by another name.
+  const from = naming.quote(table.length > 2 && table[0] === engine.namespace.catalog ? table.slice(1) : table)
+  if (!('mask' in denial)) return dialect.rewriting.conditionTest(from, own() ?? '')
+  const column = columnOf(definition, denial.column)
+  const { mask } = denial
+  if (!column || mask === 'hide' || mask === 'blank' || (typeof mask === 'string' && plainType(column.type)))
+    return undefined
+  const quoted = naming.quote([column.name])
+  // The plain column beside it makes an aggregate an error.
+  return `SELECT ${own() ?? maskedValue('partial', quoted, dialect, String)} AS masked, ${quoted} AS plain FROM ${from}`
+}
+
+function columnOf(definition: TableDefinition | undefined, name = ''): TableDefinition['columns'][number] | undefined {
+  return definition?.columns.find((column) => foldWidely(column.name) === foldWidely(name))
+}
+
+/** Rejects if the engine cannot say. */
+async function compileError(call: Call, statement: Statement): Promise<EngineError | undefined> {
+  const { engine } = call.source
+  try {
+    await (engine.prepare ? engine.prepare(statement, call) : engine.dryRun(statement, call))
+    return undefined
+  } catch (error) {
+    if (error instanceof EngineError && error.code === 'invalid_query') return error
+    throw error
+  }
+}

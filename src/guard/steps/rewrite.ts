@@ -1,0 +1,182 @@
+import { UnusableAttribute } from '../../core/attributes.js'
+import type { Statement, TableDefinition } from '../../core/engine.js'
+import { EngineError, NOT_RUN } from '../../core/errors.js'
+import type { TableUse } from '../../core/facts.js'
+import { maskOf } from '../../core/masks.js'
+import { type Name, nameKey, sameName } from '../../core/names.js'
+import {
+  type CallerPolicy,
+  covers,
+  type DeniedValues,
+  denialsOn,
+  deniesColumn,
+  isPattern,
+  type Mask,
+  namesTable,
+  type RowFilter,
+} from '../../core/policy.js'
+import { type Refusal, refuse, refuseWith } from '../../core/verdict.js'
+import { exclusionOf } from '../../measures/denied-values.js'
+import type { Reading } from '../../sql/reader.js'
+import { RejectedSql } from '../../sql/rejections.js'
+import { MissingParameter, rewrite } from '../../sql/rewrite/rewrite.js'
+import type { RuleSql } from '../../sql/rewrite/rule-sql.js'
+import type { Version } from '../../sql/rewrite/wrapper.js'
+import type { Call } from '../call.js'
+import { hasDeniedColumn } from '../catalog/misfits.js'
+import { nearestTables } from '../catalog/tables.js'
+import type { Outcome, Rewrite, Step } from '../outcome.js'
+import type { Rewriter } from '../rewriter.js'
+
+/** The entries of the policy that hold on one table of a statement. */
+interface Rules {
+  table: Name
+  definition?: TableDefinition
+  filters: RowFilter[]
+  masks: Mask[]
+  values: DeniedValues[]
+}
+
+export interface Runnable {
+  statement: Statement
+  reading: Reading
+  /** It is a compiled measure, so the rows with denied values are left out of it too. */
+  leavesOutValues: boolean
+  definitionOf(table: Name): TableDefinition | undefined
+}
+
+type Rewritten = Step<{ statement: Statement; rewrite?: Rewrite }> | Extract<Outcome, { outcome: 'no such table' }>
+
+/** Replaces each table that has a row filter or a mask by the caller's own version. Any other statement stays as it is. */
+export async function rewriteStatement(rewriter: Rewriter, call: Call, runnable: Runnable): Promise<Rewritten> {
+  const { statement, reading } = runnable
+  const found = new Map<string, Rules>()
+  for (const use of reading.facts.tables) {
+    const rules = rulesOn(call.policy, use, runnable)
+    if (!rules) continue
+    const refusal = cannotKeep(call, rules, use, reading)
+    if (refusal) return refusal
+    if (!use.isType) found.set(nameKey(rules.table), rules)
+  }
+  if (found.size === 0 || reading.facts.kind === 'description') return { outcome: 'allowed', statement }
+
+  const governed = [...found.values()].filter(isGoverned)
+  for (const rules of governed) {
+    rules.definition ??= await newestShard(call, rules.table)
+    if (!rules.definition) return missing(call, rules.table)
+  }
+  const applied = governed.flatMap(({ table, definition, filters, masks }) =>
+    [...filters, ...masks].map((denial) => ({ table, definition, denial })),
+  )
+  try {
+    const { statement: rewritten, restore } = await rewrite(reading, statement.params, {
+      ...call.source,
+      attributes: call.caller,
+      maskKey: rewriter.key,
+      versionOf: (table) => versionOf(rewriter, call.policy, found.get(nameKey(table))),
+      definitionOf: (table) => found.get(nameKey(table))?.definition ?? runnable.definitionOf(table),
+    })
+    const own = applied.flatMap(({ denial }) => rewriter.sqlOf(denial) ?? [])
+    const [tables, functions] = [own.flatMap((sql) => sql.tables), own.flatMap((sql) => sql.functions)]
+    const done: Rewrite = { applied, tables, functions, restore }
+    return { outcome: 'allowed', statement: rewritten, rewrite: done, notes: { rewrite: done } }
+  } catch (error) {
+    if (error instanceof MissingParameter) return refuseWith('invalid_query', error.message, 'Give one value for each.')
+    if (error instanceof RejectedSql)
+      return refuse({ kind: 'rejected', rejection: error.rejection }, applied[0]?.denial.origin.rule ?? null)
+    if (!(error instanceof UnusableAttribute)) throw error
+    const user = applied.find(({ denial }) =>
+      rewriter.sqlOf(denial)?.attributes.some(({ name }) => name === error.attribute),
+    )
+    return error.refusal(user?.denial.origin.rule ?? null)
+  }
+}
+
+function isGoverned({ filters, masks }: Rules): boolean {
+  return filters.length + masks.length > 0
+}
+
+/** What a table only inherits from a relative is left out: the catalog's step has made sure that it has the same. */
+function rulesOn(
+  policy: CallerPolicy,
+  use: TableUse,
+  { reading, definitionOf, leavesOutValues }: Runnable,
+): Rules | undefined {
+  const table = use.name.parts
+  const definition = definitionOf(table)
+  const uses = reading.facts.tables.filter(({ name }) => sameName(name.parts, table))
+  // A mask by pattern is for the tables that have its column, and an earlier version may have had it.
+  const mayApply = (mask: Mask): boolean =>
+    !definition ||
+    hasDeniedColumn(definition, mask) ||
+    uses.some(({ isEarlierVersion, columns }) => isEarlierVersion || columns.some((name) => deniesColumn([mask], name)))
+  const rules = {
+    table,
+    definition,
+    filters: policy.rowFilters.filter((filter) => namesTable(filter, table)),
+    masks: policy.masks.filter((mask) => namesTable(mask, table) && mayApply(mask)),
+    values: leavesOutValues ? denialsOn(policy.denyValues, table) : [],
+  }
+  return isGoverned(rules) || rules.values.length > 0 ? rules : undefined
+}
+
+function cannotKeep({ source }: Call, rules: Rules, use: TableUse, { facts, tree }: Reading): Refusal | undefined {
+  const { table, filters, masks } = rules
+  const entries = [...filters, ...masks]
+  const rule = entries[0]?.origin.rule
+  if (rule === undefined) return undefined
+  const title = source.naming.display(table)
+  const unsupported = (what: string, hint: string): Refusal =>
+    refuseWith('unsupported_sql', `${what} is not offered for ${title}, which has a row filter or a mask.`, hint, rule)
+  // A plan counts hidden rows, and old rows may have had other owners.
+  if (facts.kind === 'plan') return unsupported('EXPLAIN', 'Run the query without it.')
+  if (use.isEarlierVersion) return unsupported('An earlier version', 'Read the table as it is now.')
+  if (tree?.showsValues) return unsupported('This SHOW', 'Use SELECT DISTINCT on the partition columns.')
+  if ((facts.kind === 'description' || use.isType) && masks.length > 0) {
+    return unsupported(use.wideUses[0]?.construct ?? 'DESCRIBE', 'get_table_info lists its columns.')
+  }
+  // A BigQuery wildcard table is one table to the engine, so what holds for one of its parts must hold for all.
+  const partial = isPattern(table) ? entries.find((entry) => !covers(entry.table, table)) : undefined
+  return partial && refuse({ kind: 'bypass', table, through: 'wildcard' }, partial.origin.rule)
+}
+
+function versionOf(rewriter: Rewriter, policy: CallerPolicy, rules: Rules | undefined): Version | undefined {
+  if (!rules) return undefined
+  const denied = denialsOn(policy.denyColumns, rules.table)
+  return {
+    isGoverned: isGoverned(rules),
+    filters: rules.filters.map((filter) => rewriter.sqlOf(filter) as RuleSql),
+    exclusions: (bindings) => rules.values.map((denial) => exclusionOf(denial, bindings)),
+    treatmentOf(column) {
+      if (deniesColumn(denied, column)) return 'denied'
+      const least = maskOf(rules.masks, column)
+      return least && (typeof least.mask === 'string' ? least.mask : (rewriter.sqlOf(least) as RuleSql))
+    },
+  }
+}
+
+/** A wildcard table has the columns of its newest part, whose name is taken to sort last. */
+async function newestShard(call: Call, table: Name): Promise<TableDefinition | undefined> {
+  if (!isPattern(table)) return undefined
+  const { engine, catalog } = call.source
+  const shards = (await engine.listTables([table.slice(0, -1)], call)).filter(({ name }) => covers(table, name))
+  const newest = shards.map(({ name }) => name).sort((left, right) => (nameKey(left) < nameKey(right) ? 1 : -1))
+  return (await catalog.recent(newest.slice(0, 1), call))[0]?.definition
+}
+
+/** With no columns to go by, nothing can be run. */
+async function missing(call: Call, name: Name): Promise<Rewritten> {
+  const { catalog, naming } = call.source
+  const [entry] = await catalog.recent([name], call)
+  if (entry?.isUngranted) {
+    return {
+      outcome: 'failed',
+      error: new EngineError('access_denied', `${naming.display(name)} is not granted.`, NOT_RUN),
+    }
+  }
+  return {
+    outcome: 'no such table',
+    name,
+    suggestedTables: await call.bestEffort((brief) => nearestTables(brief, name)),
+  }
+}

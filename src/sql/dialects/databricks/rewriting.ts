@@ -1,0 +1,24 @@
+import { type Rewriting, selectOf, type VisibleRows, whereTest } from '../../rewrite/rewriting.js'
+
+export const REWRITING: Rewriting = {
+  barrier,
+  sha256: (text) => `sha2(${text}, 256)`,
+  textType: 'string',
+  conditionTest: whereTest,
+  sample: 'before alias',
+  looseOperators: /^OR$/,
+  positions: 'characters',
+  prefersTextParameters: false,
+  pseudoColumnTypes: {},
+}
+
+const LARGEST_LIMIT = 2 ** 31 - 1
+
+/**
+ * Spark ignores OFFSET 0, but it moves no condition past one whose value depends on the order of the rows. It allows no
+ * such condition under ON, an aggregate or LATERAL, so there a LIMIT stands in, which sends all rows through one task.
+ */
+function barrier(rows: VisibleRows): string {
+  if (rows.isInExpression) return `${selectOf(rows)} LIMIT ${LARGEST_LIMIT}`
+  return `SELECT * FROM (${selectOf(rows)}) WHERE monotonically_increasing_id() >= 0`
+}

@@ -1,0 +1,30 @@
+import { type Rewriting, selectOf, type VisibleRows, whereTest } from '../../rewrite/rewriting.js'
+
+export const REWRITING: Rewriting = {
+  barrier,
+  sha256: (text) => `encode(sha256(convert_to(${text}, 'UTF8')), 'hex')`,
+  textType: 'text',
+  conditionTest: whereTest,
+  sample: 'inside',
+  looseOperators: /^OR$/,
+  positions: 'bytes',
+  prefersTextParameters: true,
+  pseudoColumnTypes: {},
+}
+
+/**
+ * A plain filter is applied while the table is scanned, so only conditions in that same scan can meet a hidden row.
+ * Each column that a failing condition could use therefore goes through a lateral subquery, which runs after the scan.
+ * The other columns stay as they are, and so their indexes still serve joins, ranges and sorts.
+ *
+ * OFFSET 0 around the whole table would not do even that. The planner looks through it and tries the caller's
+ * operator on the table's statistics, so `note LIKE 'A%\'` fails exactly if a hidden note starts with A.
+ */
+function barrier(rows: VisibleRows): string {
+  const { columns, exposure, mayFilterLate } = rows
+  const visible = `${selectOf(rows)}${mayFilterLate && exposure.canFail ? ' OFFSET 0' : ''}`
+  if (exposure.columns.length === 0 && !exposure.canFailInCondition) return visible
+  const items = columns.map((column) => `${exposure.columns.includes(column) ? 'fenced' : 'visible'}.${column}`)
+  const fenced = exposure.columns.map((column) => `visible.${column}`)
+  return `SELECT ${items.join(', ')} FROM (${visible}) visible, LATERAL (SELECT ${fenced.join(', ')} OFFSET 0) fenced`
+}

@@ -1,0 +1,94 @@
+import { foldWidely, type Name } from '../../core/names.js'
+import type { FromTable, Statement } from '../tree.js'
+import { bindAttribute } from './attributes.js'
+import type { Conditions } from './conditions.js'
+import { exposureTest } from './exposure.js'
+import type { Parameters } from './parameters.js'
+import type { Replacement } from './references.js'
+import type { Setting } from './rewrite.js'
+import { selectOf } from './rewriting.js'
+import { qualifiedName, type RuleSql } from './rule-sql.js'
+import type { Wrapper } from './wrapper.js'
+
+/** Writes the query of each wrapper of one statement. */
+export class CteWriter {
+  /** Every table that those queries read. */
+  readonly tables: Name[] = []
+  readonly #isExposed: (table: FromTable, column: string) => boolean
+  /** So that ten references to a table do not send a list of attributes ten times. */
+  readonly #rendered = new Map<unknown, Map<RuleSql, string>>()
+  #key?: string
+
+  constructor(
+    private readonly setting: Setting,
+    private readonly statement: { tree: Statement; conditions: Conditions; parameters: Parameters; prefix: string },
+  ) {
+    const { dialect, namespace } = setting.naming
+    this.#isExposed = exposureTest(statement.tree, statement.conditions, dialect, namespace)
+  }
+
+  queryOf(node: FromTable, wrapper: Wrapper, { before, after }: Replacement): string {
+    const { naming } = this.setting
+    const { dialect } = naming
+    const { conditions, parameters, prefix } = this.statement
+    const { use, version, definition } = wrapper
+    const { quote } = dialect.names
+    this.tables.push(use.name.parts)
+
+    const render = (sql: RuleSql): string => this.#render(sql, wrapper)
+    const listed = wrapper.items(render, () => this.#keyPlaceholder())
+    // `SELECT count(*)` uses no column, and a query must have one.
+    const filler = listed.length === 0 ? quote(`${prefix}row`) : undefined
+    const items = filler ? `1 AS ${filler}` : listed.join(', ')
+    const from = before + qualifiedName(naming, node.name, use.name) + after
+    const filters = version.filters.map(render)
+    const exclusions = version.exclusions({ dialect, bind: (value) => parameters.bind(value) })
+    if (filters.length === 0) return selectOf({ items, from, where: exclusions.join(' AND ') })
+
+    const isPseudo = (name: string): boolean => wrapper.columns.some((column) => column.renamed && column.name === name)
+    const copies = (conditions.copies.get(node) ?? []).map(({ column, before, after }) =>
+      `${before} ${isPseudo(column) ? column : quote(column)} ${after}`.trim(),
+    )
+    const exposed = wrapper.columns.filter(
+      ({ name }) => this.#isExposed(node, name) || (wrapper.hasUnknownUse && conditions.hasFailingCondition),
+    )
+    return dialect.rewriting.barrier({
+      items,
+      from,
+      where: [...filters, ...exclusions, ...copies].join(' AND '),
+      filter: filters.join(' AND '),
+      columns: filler ? [filler] : wrapper.columns.map(({ name, renamed = name }) => quote(renamed)),
+      prefix,
+      mayFilterLate: Boolean(definition?.view) || version.filters.some(({ hasSubquery }) => hasSubquery),
+      isInExpression: conditions.isInExpression(node),
+      exposure: {
+        canFail: conditions.canFail,
+        canFailInCondition: conditions.hasCallInCondition,
+        columns: exposed.map(({ name }) => quote(name)),
+      },
+    })
+  }
+
+  #render(sql: RuleSql, { definition }: Wrapper): string {
+    const { attributes, naming } = this.setting
+    const typeOf = (column = ''): string | undefined =>
+      definition?.columns.find(({ name }) => foldWidely(name) === foldWidely(column))?.type
+    const bind = this.statement.parameters.bind.bind(this.statement.parameters)
+    const known = this.#rendered.get(definition) ?? new Map<RuleSql, string>()
+    const text =
+      known.get(sql) ??
+      sql.render((use) =>
+        bindAttribute(use, attributes, { dialect: naming.dialect, columnType: typeOf(use.column), bind }),
+      )
+    this.#rendered.set(definition, known.set(sql, text))
+    this.tables.push(...sql.tables)
+    return text
+  }
+
+  #keyPlaceholder(): string {
+    const { maskKey } = this.setting
+    if (maskKey === undefined) throw new Error('A hash mask has no key.')
+    this.#key ??= this.statement.parameters.bind(maskKey)
+    return this.#key
+  }
+}

@@ -1,0 +1,177 @@
+// Replaces each governed table of a statement by a CTE with the caller's own rows and columns. The CTEs come first in
+// the outermost WITH and name every table with its schema, so no name of the caller's can capture one of theirs.
+import type { Attributes } from '../../core/attributes.js'
+import type { Statement, TableDefinition } from '../../core/engine.js'
+import { foldWidely, type Name, nameKey } from '../../core/names.js'
+import type { Naming } from '../naming.js'
+import type { Reading, SqlReader } from '../reader.js'
+import { RejectedSql, unsupported } from '../rejections.js'
+import { tablesByNode } from '../scope/analyze.js'
+import type { FoundTable } from '../scope/findings.js'
+import type { FromTable, Statement as Tree } from '../tree.js'
+import { Conditions } from './conditions.js'
+import { CteWriter } from './cte-writer.js'
+import { groupingEdits } from './grouping.js'
+import { Parameters } from './parameters.js'
+import { replaceReference, withoutSchemas } from './references.js'
+import type { KnownTable } from './sources.js'
+import { type Edit, edited, isName, Text, withPlainSpaces } from './text.js'
+import { verify } from './verify.js'
+import { knownColumns, type Version, Wrapper } from './wrapper.js'
+
+export interface Setting {
+  naming: Naming
+  reader: SqlReader
+  attributes: Attributes
+  maskKey?: string
+  /** `undefined` for a table that is read as it is. */
+  versionOf(table: Name): Version | undefined
+  definitionOf(table: Name): TableDefinition | undefined
+}
+
+export interface Rewritten {
+  statement: Statement
+  /** Puts the caller's own names back into a message or the name of a column. */
+  restore(text: string): string
+}
+
+export class MissingParameter extends Error {}
+
+/** Throws a `RejectedSql` for what cannot be kept, an `UnusableAttribute` or a `MissingParameter`. */
+export async function rewrite(given: Reading, params: Statement['params'], setting: Setting): Promise<Rewritten> {
+  const { naming, reader, versionOf, definitionOf } = setting
+  const { dialect, namespace } = naming
+  const plain = withPlainSpaces(given)
+  const reading = plain === given.sql ? given : await reader.read(plain, namespace)
+  const { tree } = reading
+  if (!tree?.query)
+    throw new RejectedSql(reading.facts.rejection ?? { code: 'unsupported_sql', error: 'This is no query.' })
+
+  const text = new Text(dialect, reading)
+  const tables = tablesByNode(tree, dialect, namespace)
+  const columnNames = [...tables.values()]
+    .flatMap(({ name }) => definitionOf(name.parts)?.columns ?? [])
+    .map(({ name }) => name)
+  const prefix = unusedPrefix([plain, ...Object.keys(params), ...columnNames].join())
+  const parameters = new Parameters(text, params, prefix)
+  if (parameters.missing) throw new MissingParameter(`No value was given for parameter ${parameters.missing}.`)
+
+  const words = new Set(text.tokens.filter(isName).map((token) => foldWidely(token.text.replace(/^["`]|["`]$/g, ''))))
+  const wrappers = new Map<FromTable, Wrapper>()
+  for (const [node, use] of tables) {
+    const version = versionOf(use.name.parts)
+    if (version) wrappers.set(node, new Wrapper(dialect, use, version, definitionOf(use.name.parts), { words, prefix }))
+  }
+  const tableOf = (node: FromTable): KnownTable | undefined => {
+    const name = tables.get(node)?.name.parts
+    const definition = name && definitionOf(name)
+    if (!name || !definition) return undefined
+    return {
+      node,
+      name,
+      columns: knownColumns(dialect, wrappers.get(node)?.columns ?? definition.columns, Boolean(definition.view)),
+    }
+  }
+  const conditions = new Conditions(text, parameters, tableOf, tree.query)
+
+  const writer = new CteWriter(setting, { tree, conditions, parameters, prefix })
+  const edits = [
+    ...parameters.edits,
+    ...groupingEdits(text, conditions, wrappers),
+    ...pseudoColumnEdits(text, tables, wrappers),
+    ...schemaEdits(text, naming, tables, wrappers, conditions),
+  ]
+  // DuckDB's tree has the operand of a CASE once for each WHEN, so two nodes may be one reference.
+  const ctes = new Map<number, { name: string; sql: string; node: FromTable }>()
+  for (const [node, wrapper] of wrappers) {
+    const span = text.spanOf(node)
+    if (ctes.has(span.first)) continue
+    const name = `${prefix}${ctes.size + 1}`
+    const replacement = replaceReference(text, node, span, name, naming)
+    edits.push(...replacement.edits)
+    ctes.set(span.first, { name, node, sql: writer.queryOf(node, wrapper, replacement) })
+  }
+
+  const hoisted = hoist(text, tree, Array.from(ctes.values(), ({ name, sql }) => `${name} AS (${sql})`).join(', '))
+  const sql = edited(plain, [hoisted, ...edits])
+  await verify(sql, setting, {
+    wrappers: { start: hoisted.start, end: hoisted.start + hoisted.text.length },
+    inside: writer.tables,
+    outside: [...tables].flatMap(([node, { name }]) => (wrappers.has(node) ? [] : [name.parts])),
+  })
+  const nodes = new Map(Array.from(ctes.values(), ({ name, node }) => [name, node]))
+  return { statement: { sql, params: parameters.values }, restore: (said) => restored(said, prefix, nodes, naming) }
+}
+
+function unusedPrefix(taken: string): string {
+  const used = new Set(foldWidely(taken).match(/qw\d*_/g))
+  let prefix = 'qw_'
+  for (let count = 0; used.has(prefix); count++) prefix = `qw${count}_`
+  return prefix
+}
+
+function hoist(text: Text, { query }: Tree, ctes: string): Edit {
+  // DuckDB takes no WITH before SUMMARIZE.
+  const start = text.key(0) === 'SUMMARIZE' ? 1 : 0
+  let first = start
+  while (text.key(first) === '(') first++
+  // In `(WITH a AS … SELECT …) UNION …` the WITH belongs to one branch only.
+  const hasOwnWith = text.key(first) === 'WITH' && (first === start || query?.kind === 'with')
+  if (!hasOwnWith) return text.insertAfter(start - 1, `${start > 0 ? ' ' : ''}WITH ${ctes} `)
+  const isRecursive = text.key(first + 1) === 'RECURSIVE' && !/^(AS|\()$/.test(text.key(first + 2))
+  return text.insertAfter(isRecursive ? first + 1 : first, ` ${ctes}, `)
+}
+
+function schemaEdits(
+  text: Text,
+  naming: Naming,
+  tables: ReadonlyMap<FromTable, FoundTable>,
+  wrappers: ReadonlyMap<FromTable, Wrapper>,
+  { froms }: Conditions,
+): Edit[] {
+  const tableStarts = new Set(Array.from(tables.keys(), ({ at }) => text.indexAt(at)))
+  const unaliased = new Map<string, { table: Name; nodes: FromTable[] }>()
+  for (const [node, { use }] of wrappers) {
+    if (node.alias?.name !== undefined) continue
+    const key = nameKey(use.name.parts)
+    unaliased.set(key, { table: use.name.parts, nodes: [...(unaliased.get(key)?.nodes ?? []), node] })
+  }
+  return [...unaliased.values()].flatMap((one) => withoutSchemas(text, naming, one, { froms, tableStarts }))
+}
+
+/** No column of a query may be called `_PARTITIONTIME`, so the wrapper and the statement use another name for it. */
+function pseudoColumnEdits(
+  text: Text,
+  tables: ReadonlyMap<FromTable, FoundTable>,
+  wrappers: ReadonlyMap<FromTable, Wrapper>,
+): Edit[] {
+  const columns = [...wrappers.values()].flatMap((wrapper) => wrapper.columns)
+  const renamed = new Map(columns.flatMap((column) => (column.renamed ? [[column.name, column.renamed]] : [])))
+  if (renamed.size === 0) return []
+  const shared = [...tables]
+    .flatMap(([node, use]) => (wrappers.has(node) ? [] : [...use.columns]))
+    .find((name) => renamed.has(name.toUpperCase()))
+  if (shared)
+    throw unsupported(
+      `${shared} may mean either of two tables here.`,
+      'Read each in a CTE of its own, or run two queries.',
+    )
+  return text.tokens.flatMap((token, index) => {
+    const name = isName(token) ? renamed.get(token.text.replaceAll('`', '').toUpperCase()) : undefined
+    return name ? text.replace({ first: index, last: index }, name) : []
+  })
+}
+
+function restored(said: string, prefix: string, nodes: ReadonlyMap<string, FromTable>, naming: Naming): string {
+  if (!said.includes(prefix)) return said
+  const withTables = said.replace(
+    new RegExp(`(${prefix}\\d+)\\b( AS (?:\\w+|"[^"]+"))?`, 'g'),
+    (whole, name, as = '') => {
+      const node = nodes.get(name)
+      if (!node) return whole
+      const written = node.name.map((part) => naming.displayColumn(part)).join('.')
+      return node.alias?.name === undefined ? written : written + as
+    },
+  )
+  return withTables.replace(new RegExp(`${prefix}(p(?=\\d))?`, 'g'), '')
+}

@@ -1,0 +1,58 @@
+/** What a dialect must say for a table to be replaced by a caller's own version of it. */
+export interface Rewriting {
+  /** Keeps the engine from trying the caller's expressions on hidden rows, where an error would tell of them. */
+  barrier(rows: VisibleRows): string
+  /** The SHA-256 of a text, in lower-case hex. */
+  sha256(text: string): string
+  /** The type of a masked text, as the catalog would name it. */
+  textType: string
+  /** A query that is valid only if `condition` is a truth value for each row of `table`. */
+  conditionTest(table: string, condition: string): string
+  /** Where TABLESAMPLE stands, or `inside` if only a real table can be sampled. */
+  sample: 'before alias' | 'after alias' | 'inside'
+  /** Operators that bind more loosely than AND. */
+  looseOperators: RegExp
+  /** What a position in the parser's tree counts. */
+  positions: 'bytes' | 'characters'
+  /** `tenant_id = $1` fits a column of any type if the value is sent as text, and only a number's if it is not. */
+  prefersTextParameters: boolean
+  /** Pseudo-columns by their name in lower case, each with its type. */
+  pseudoColumnTypes: Readonly<Record<string, string>>
+}
+
+/** A table's rows and columns as one caller may see them, with no barrier yet. All but `exposure` is SQL text. */
+export interface VisibleRows {
+  /** The parts of `SELECT items FROM from WHERE where`. */
+  items: string
+  from: string
+  where: string
+  /** The part of `where` that hides rows. */
+  filter: string
+  /** The quoted names of the `items`. */
+  columns: readonly string[]
+  /** Starts no name of the caller's or the table's. */
+  prefix: string
+  /** The engine may apply the filter only after a join: it has a subquery, or the table is a view. */
+  mayFilterLate: boolean
+  /** It may be read from inside an expression other than WHERE, or from a lateral subquery. */
+  isInExpression: boolean
+  exposure: Exposure
+}
+
+/** Where the caller's statement could fail on a row. */
+export interface Exposure {
+  /** Anywhere at all. */
+  canFail: boolean
+  /** In a condition, even on no column's value, as `1 / floor(random())` does. */
+  canFailInCondition: boolean
+  /** The quoted columns whose values may reach a condition that can fail. */
+  columns: readonly string[]
+}
+
+export function selectOf({ items, from, where }: Pick<VisibleRows, 'items' | 'from' | 'where'>): string {
+  return `SELECT ${items} FROM ${from}${where && ` WHERE ${where}`}`
+}
+
+export function whereTest(table: string, condition: string): string {
+  return `SELECT 1 FROM ${table} WHERE ${condition}`
+}

@@ -1,0 +1,106 @@
+// The SQL of a row filter or a mask, as the operator wrote it in the policy.
+import type { Name, ResolvedName } from '../../core/names.js'
+import type { SqlDialect } from '../dialect.js'
+import { type ErrorInFragment, Fragment, requireOneExpression } from '../fragment.js'
+import { keyAt } from '../lexer/tokenize.js'
+import type { Naming } from '../naming.js'
+import type { SqlReader } from '../reader.js'
+import { RejectedSql } from '../rejections.js'
+import { tablesByNode } from '../scope/analyze.js'
+import { type Edit, edited, isName, Text } from './text.js'
+
+const BEFORE = 'SELECT 1 WHERE '
+const COMPARISON = /^(=|<>|!=|<=?|>=?)$/
+
+/** One `:name` in the text. */
+export interface AttributeUse {
+  name: string
+  /** `items`: it stands in the list of an IN. `one`: it is compared. `any`: a list goes as an array. */
+  takes: 'items' | 'one' | 'any'
+  /** The name that stands before the comparison, which is likely the column that it is compared with. */
+  column?: string
+}
+
+export interface RuleSql {
+  /** Its own tables, which no caller need be allowed. */
+  tables: readonly Name[]
+  functions: readonly Name[]
+  hasSubquery: boolean
+  attributes: readonly AttributeUse[]
+  /** In brackets. `place` gives the placeholders for one use of an attribute. */
+  render(place: (use: AttributeUse) => string): string
+}
+
+/** Throws what `error` makes unless the text is one expression that only reads. */
+export async function readRuleSql(
+  written: string,
+  { naming, reader }: { naming: Naming; reader: SqlReader },
+  error: ErrorInFragment,
+): Promise<RuleSql> {
+  const { dialect, namespace } = naming
+  const fragment = new Fragment(dialect, `${BEFORE}(${expressionIn(dialect, written, error)})`, error)
+  const uses = fragment.tokens.flatMap(({ start }, index) => {
+    const name = fragment.parameterAt(index)
+    return name === undefined ? [] : [{ start, end: start + name.length + 1, name, ...placeOf(fragment, index) }]
+  })
+  // A number of the same length stands in for each attribute, so that the positions hold for the real text.
+  const sql = edited(
+    fragment.text,
+    uses.map((use) => ({ ...use, text: '0'.padEnd(use.end - use.start) })),
+  )
+  const reading = await reader.read(sql, namespace)
+  const { facts, tree } = reading
+  if (!tree) throw error(facts.rejection?.error ?? '')
+  if (facts.tables.some(({ name }) => name.kind === 'dynamic')) throw error('a name is built at run time')
+
+  const text = new Text(dialect, reading)
+  const tables = tablesByNode(tree, dialect, namespace)
+  const qualifications = new Map<number, Edit>()
+  for (const [node, { name }] of tables) {
+    if (node.at === undefined) throw error(`write SELECT * FROM ${naming.display(name.parts)} in full`)
+    if (node.name.length > 1) continue
+    try {
+      const span = text.spanOf(node)
+      qualifications.set(span.first, text.replace(span, qualifiedName(naming, node.name, name)))
+    } catch (cause) {
+      throw cause instanceof RejectedSql ? error(cause.message) : cause
+    }
+  }
+  return {
+    tables: Array.from(tables.values(), ({ name }) => name.parts),
+    functions: facts.functions.map(({ name }) => name),
+    hasSubquery: reading.tokens.slice(1).some(({ key }) => /^(SELECT|VALUES|TABLE)$/.test(key)),
+    attributes: uses,
+    render: (place) =>
+      edited(fragment.text, [...qualifications.values(), ...uses.map((use) => ({ ...use, text: place(use) }))]).slice(
+        BEFORE.length,
+      ),
+  }
+}
+
+/** A table's name with its schema, so that no CTE can stand in for it. */
+export function qualifiedName(naming: Naming, written: Name, { parts }: ResolvedName): string {
+  const isBare = written.length === 1 && !(naming.dialect.scope.quotesHoldPaths && written[0]?.includes('.'))
+  return naming.quote(isBare ? parts.slice(-2) : written)
+}
+
+function expressionIn(dialect: SqlDialect, written: string, error: ErrorInFragment): string {
+  const fragment = requireOneExpression(new Fragment(dialect, written, error))
+  const quoted = fragment.tokens.find(({ text }) => /^['"`]:[A-Za-z_]\w*['"`]$/.test(text))
+  if (quoted) throw error(`${quoted.text} is a fixed text; write an attribute without quotes`)
+  return fragment.render()
+}
+
+function placeOf({ tokens }: Fragment, colon: number): Omit<AttributeUse, 'name'> {
+  const nameAt = (index: number): string | undefined =>
+    isName(tokens[index]) ? tokens[index].text.replace(/^["`]|["`]$/g, '') : undefined
+  if (COMPARISON.test(keyAt(tokens, colon - 1))) return { takes: 'one', column: nameAt(colon - 2) }
+  if (COMPARISON.test(keyAt(tokens, colon + 2))) return { takes: 'one', column: nameAt(colon + 3) }
+  let open = colon - 1
+  for (let depth = 0; open > 0 && (depth > 0 || keyAt(tokens, open) !== '('); open--) {
+    depth += { ')': 1, '(': -1 }[keyAt(tokens, open)] ?? 0
+  }
+  const isItem = /^[(,] [,)]$/.test(`${keyAt(tokens, colon - 1)} ${keyAt(tokens, colon + 2)}`)
+  if (!isItem || keyAt(tokens, open - 1) !== 'IN') return { takes: 'any' }
+  return { takes: 'items', column: nameAt(open - (keyAt(tokens, open - 2) === 'NOT' ? 3 : 2)) }
+}
