@@ -31,6 +31,8 @@ export interface TableUse {
   name: ResolvedName
   /** Every identifier that might be a column of this table, in the case that the parser gave. */
   columns: readonly string[]
+  /** Those of them that stand alone, with no table's name before them. */
+  bareColumns?: readonly string[]
   /** Where the table has no such column, PostgreSQL takes one of these for a call or a cast on the whole row. */
   qualifiedColumns: readonly QualifiedColumn[]
   /** Names of columns that the engine adds to every table, such as `tableoid`. Case-folded like a `key`. */

@@ -33,7 +33,8 @@ export class Rewriter {
       const text = sqlTextOf(denial)
       const subject = `the ${'mask' in denial ? 'mask on a column' : 'row filter'} of ${source.naming.display(table)}`
       const error = (message: string): ConfigError => new ConfigError(`${locate(origin.path)}: ${subject}: ${message}`)
-      if (text !== undefined) sqlByOrigin.set(origin, await readRuleSql(text, source, error))
+      if (text !== undefined)
+        sqlByOrigin.set(origin, await readRuleSql({ written: text, isFilter: 'condition' in denial }, source, error))
     }
     return new Rewriter(sqlByOrigin, maskKey && createHmac('sha256', maskKey).update('queryward mask').digest('hex'))
   }

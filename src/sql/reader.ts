@@ -4,15 +4,16 @@ import type { SqlDialect } from './dialect.js'
 import { screen } from './lexer/screen.js'
 import type { Token } from './lexer/tokenize.js'
 import { RejectedSql } from './rejections.js'
-import { analyze } from './scope/analyze.js'
+import { analyze, type TablesByNode } from './scope/analyze.js'
 import type { Statement } from './tree.js'
 
-/** A text as it was read. With a rejection it has no tokens and no tree. */
+/** A text as it was read. With a rejection it has no tokens, tree or tables. */
 export interface Reading {
   sql: string
   facts: Facts
   tokens: readonly Token[]
   tree?: Statement
+  tables: TablesByNode
 }
 
 /** Neither method throws or hangs: whatever goes wrong becomes the `rejection` of the facts. */
@@ -32,11 +33,11 @@ export function createReader(
       const { tokens, rejection } = screen(dialect, sql)
       if (rejection) throw new RejectedSql(rejection)
       const tree = await parse(sql, tokens)
-      const facts = analyze(tree, dialect, namespace)
+      const { facts, tables } = analyze(tree, dialect, namespace)
       if (vet) await vet(facts)
-      return { sql, facts, tokens, tree }
+      return { sql, facts, tokens, tree, tables }
     } catch (error) {
-      return { sql, facts: { ...NO_FACTS, rejection: rejectionOf(error) }, tokens: [] }
+      return { sql, facts: { ...NO_FACTS, rejection: rejectionOf(error) }, tokens: [], tables: new Map() }
     }
   }
   return { read, inspect: async (sql, namespace) => (await read(sql, namespace)).facts }

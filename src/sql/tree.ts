@@ -32,18 +32,15 @@ export interface Select {
   isPlain?: boolean
   /** DuckDB's HAVING copies the item behind an alias, and seeks an ungrouped column of it in the outer queries. */
   copiesItems?: boolean
-  /** Only from a front end whose barrier needs it. Without it every clause counts as one that can fail. */
-  evaluation?: Evaluation
+  /** Only from PostgreSQL's front end, whose rewrite needs it. Without it every clause counts as a condition. */
+  grouping?: Grouping
 }
 
-/** What decides which parts of a SELECT an engine may work on before a row filter has held. */
-export interface Evaluation {
+export interface Grouping {
   /** Those of its `clauses` that are the HAVING, which an engine may move into the WHERE. */
   having: Terms
-  /** Its items and keys are only columns, subqueries, and the plain aggregates of a column. */
-  computesNothing: boolean
   /** The keys of a plain GROUP BY, each with the columns that it may stand for, the likelier first. */
-  groupKeys: readonly { at: number; names: readonly Name[] }[]
+  keys: readonly { at: number; names: readonly Name[] }[]
 }
 
 /** UNION, INTERSECT or EXCEPT. With one branch, a query in parentheses that has clauses of its own. */

@@ -120,4 +120,23 @@ describe('with an engine', () => {
     expect(decide(rules, facts, { namespace, applies: 'denied values too' })).toMatchObject({ outcome: 'allowed' })
     expect(decide(rules, facts, { namespace, applies: 'filters and masks' })).toMatchObject({ kind: 'values' })
   })
+
+  test("the engine's report is decided again", () => {
+    const rules = rulesOf({ tables: ['t'], limits: { scan: 100 } })
+    const report = (more) => ({
+      tables: [table('t')],
+      routines: [],
+      estimate: { bytes: 100, accuracy: 'exact' },
+      ...more,
+    })
+    const kind = (more, explained = []) => decideReport(rules, report(more), explained.map(report), namespace)?.kind
+    expect(kind({})).toBeUndefined()
+    expect(kind({ write: 'DELETE' })).toBe('reported write')
+    expect(kind({ incomplete: true })).toBe('incomplete report')
+    expect(kind({ tables: [table('pay')] })).toBe('reported table')
+    expect(kind({ tables: [table('pay')] }, [{ tables: [table('pay')] }])).toBeUndefined()
+    expect(kind({ routines: [['db', 'hr', 'f']] })).toBe('reported routine')
+    expect(kind({ routines: [['db', 'hr', 'f']] }, [{ routines: [['db', 'hr', 'f']] }])).toBeUndefined()
+    expect(kind({ estimate: { bytes: 101, accuracy: 'exact' } })).toBe('scan')
+  })
 })

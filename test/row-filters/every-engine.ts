@@ -66,13 +66,12 @@ export function twinOn(
 ) {
   describe(`${title} answers as the twin does`, () => {
     const pairs = {}
-    let dialect
     beforeAll(async () => {
       const { engine, caller } = await open()
       const guardWith = (policy) => createGuard({ engine, policy, audit: { write() {} } })
       const twin = await guardWith(TWIN_POLICY)
-      dialect = SQL_DIALECTS[engine.dialect]
-      for (const name of filters) pairs[name] = { guard: await guardWith(policyWith(FILTERS[name])), twin, caller }
+      for (const name of filters)
+        pairs[name] = { guard: await guardWith(policyWith(FILTERS[name])), twin, caller, engine }
     })
     afterAll(() => Promise.all(Object.values(pairs).flatMap(({ guard, twin }) => [guard.close(), twin.close()])))
     const last = () => pairs[filters.at(-1)]
@@ -137,7 +136,7 @@ export function twinOn(
     )
 
     test('and those find the leak once the barrier is taken out', async () => {
-      const spy = vi.spyOn(dialect.rewriting, 'barrier').mockImplementation(selectOf)
+      const spy = vi.spyOn(SQL_DIALECTS[last().engine.dialect].rewriting, 'barrier').mockImplementation(selectOf)
       onTestFinished(() => spy.mockRestore())
       expect(await difference(random.runs)).toMatchObject({
         raw: { code: 'invalid_query' },

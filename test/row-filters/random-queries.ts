@@ -23,7 +23,7 @@ export function randomQueries({ text, probes = [], forms = [] }) {
     '@.qty < 3',
     '@.qty <> 2',
     "@.code > '4'",
-    "@.code = 'HIDDEN-3'",
+    "@.code = '30'",
     '@.id IS NULL',
     '@.id IS NOT NULL',
     '(@.id > 2 AND @.qty < 5)',

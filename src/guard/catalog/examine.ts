@@ -157,7 +157,7 @@ export class Examination {
   }
 
   /** Whether a column that was added a moment ago would change the decision, as `email` would for a `SELECT *`. */
-  #hingesOnColumns({ name, columns = [], wideUses = [], qualifiedColumns = [] }: Wanted): boolean {
+  #hingesOnColumns({ name, bareColumns = [], wideUses = [], qualifiedColumns = [] }: Wanted): boolean {
     const { policy, source } = this.call
     const definition = this.definitionOf(name.parts)
     const denials = denialsOn(policy.denyColumns, name.parts)
@@ -169,7 +169,7 @@ export class Examination {
     // A rewritten table has only the columns that are known. An alias looks the same, so no warehouse is asked for this.
     const isKnown = (column: string): boolean =>
       [...this.#nodes.values()].some((node) => node.definition && hasDeniedColumn(node.definition, { column }))
-    if (isRewritten && source.engine.openCatalog && !columns.every(isKnown)) return true
+    if (isRewritten && source.engine.openCatalog && !bareColumns.every(isKnown)) return true
     return qualifiedColumns.some((column) => !isRealColumn(column, { catalog: this.knownTable }))
   }
 

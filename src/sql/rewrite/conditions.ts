@@ -1,8 +1,8 @@
 // Sorts a statement's conditions into those that are leakproof, which may be tried on hidden rows and so can use an
 // index or skip a partition, and all the others, which must be kept from those rows.
 import { RejectedSql } from '../rejections.js'
-import type { Evaluation, FromItem, FromJoin, FromTable, JoinStep, Query, Select, Term, Terms } from '../tree.js'
-import { type Comparison, comparisonsIn, isPath } from './comparisons.js'
+import type { FromItem, FromJoin, FromTable, Grouping, JoinStep, Query, Select, Term, Terms } from '../tree.js'
+import { type Comparison, comparisonsIn } from './comparisons.js'
 import { CLOCK_FUNCTION, isConstantOf } from './leakproof.js'
 import type { Parameters } from './parameters.js'
 import { type KnownTable, type Source, type Sources, type SureColumn, sureColumn } from './sources.js'
@@ -19,7 +19,7 @@ interface Place {
   isLate: boolean
   /** It may be run for a row of the queries around it before that row has passed its filter. */
   seesUnfilteredRows: boolean
-  /** What it stands in, at any depth. A subquery in WHERE, or one that is a whole item, is in no `expression`. */
+  /** What it stands in, at any depth. A WHERE does not count as an `expression`. */
   within?: 'cte' | 'expression'
 }
 
@@ -32,10 +32,9 @@ export class Conditions {
   readonly equalities: [SureColumn, SureColumn][] = []
   /** Columns that a subquery compares, which tells their value to whatever fails in that subquery. */
   readonly correlated: SureColumn[] = []
-  readonly groupings: { sources: Sources; keys: Evaluation['groupKeys'] }[] = []
+  readonly groupings: { sources: Sources; keys: Grouping['keys'] }[] = []
   /** Every entry of each FROM. */
   readonly froms: (readonly Source[])[] = []
-  canFail = false
   hasFailingCondition = false
   hasCallInCondition = false
   readonly #within = new Map<FromTable, Place['within']>()
@@ -53,7 +52,6 @@ export class Conditions {
     this.#comparisons = comparisonsIn(text)
     this.#mayCopy = !text.tokens.some(({ key }) => key === 'SAMPLE' || key === 'TABLESAMPLE')
     this.#query(query, { isLate: true, seesUnfilteredRows: false })
-    this.canFail ||= this.hasFailingCondition
   }
 
   /** Whether a table may be read from inside an expression or a lateral subquery, also by way of a CTE. */
@@ -69,7 +67,6 @@ export class Conditions {
         this.#query(cte.query, { isLate: false, seesUnfilteredRows: true, within: place.within ?? 'cte' })
       this.#query(query.body, place)
     } else if (query.kind === 'setOperation') {
-      this.canFail = true
       for (const branch of query.branches) this.#query(branch, place)
       this.#values(
         [...(query.clauses ?? []), ...(query.orderBy ?? []).flatMap(({ terms }) => terms)],
@@ -89,23 +86,18 @@ export class Conditions {
     }
   }
 
-  #select({ from, items, where = [], clauses = [], orderBy = [], evaluation }: Select, place: Place): void {
+  #select({ from, items, where = [], clauses = [], orderBy = [], grouping }: Select, place: Place): void {
     const own: Source[] = []
     for (const item of from) own.push(...this.#fromItem(item, { own, outer: place.outer }, place))
     const sources = { own, outer: place.outer, hasMergedColumns: from.some(mergesColumns) }
     this.froms.push(own)
     this.#condition(where, sources, from.every(hasPlainJoins) ? own : [], place)
 
-    const having = new Set(evaluation?.having ?? clauses)
+    const having = new Set(grouping?.having ?? clauses)
     this.#condition([...having], sources, [], inExpression(place))
-    for (const item of items) {
-      const terms = item.kind === 'star' ? [item] : item.terms
-      this.#values(terms, sources, terms.some(({ kind }) => kind === 'call') ? inExpression(place) : place)
-    }
-    const keys = [...orderBy.flatMap(({ terms }) => terms), ...clauses.filter((term) => !having.has(term))]
-    this.#values(keys, sources, inExpression(place))
-    this.canFail ||= !evaluation?.computesNothing
-    if (evaluation) this.groupings.push({ sources, keys: evaluation.groupKeys })
+    const values = [...items, ...orderBy].flatMap((one) => ('terms' in one ? one.terms : [one]))
+    this.#values([...values, ...clauses.filter((term) => !having.has(term))], sources, inExpression(place))
+    if (grouping) this.groupings.push({ sources, keys: grouping.keys })
   }
 
   /** `left` holds the entries before it, which only a lateral item sees. */
@@ -119,7 +111,6 @@ export class Conditions {
       this.#query(item.query, { ...(item.lateral ? { ...inExpression(place), outer: left } : place), isLate: false })
       return [{ alias }]
     }
-    this.canFail ||= item.kind === 'function' || Boolean(item.terms?.length)
     this.#values(item.terms ?? [], undefined, { ...inExpression(place), isLate: false })
     if (item.kind === 'function') return [{ alias }]
     this.#within.set(item, place.within)
@@ -182,7 +173,7 @@ export class Conditions {
     { seesUnfilteredRows }: Place,
   ): void {
     const { text, parameters } = this
-    const terms = operands.map((operand) => (isPath(text, operand) ? byToken.get(operand.first) : undefined))
+    const terms = operands.map((operand) => (text.isPath(operand) ? byToken.get(operand.first) : undefined))
     const columns = terms.map((term) => term && sureColumn(text.dialect, sources, term.name))
     const isBinary = !/^[A-Z]/.test(operator)
     const at = isBinary && !columns[0] ? 1 : 0
@@ -212,7 +203,6 @@ export class Conditions {
     const { isLate, seesUnfilteredRows } = place
     for (const term of terms) {
       if (term.kind === 'subquery') {
-        this.canFail ||= !isLate
         this.#query(term.query, { ...place, outer: sources, seesUnfilteredRows: seesUnfilteredRows || !isLate })
       } else if ('body' in term) this.#values(term.body, undefined, inExpression(place))
       else if (isLate) this.harmless.add(term)

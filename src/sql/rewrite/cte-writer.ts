@@ -59,11 +59,10 @@ export class CteWriter {
       filter: filters.join(' AND '),
       columns: filler ? [filler] : wrapper.columns.map(({ name, renamed = name }) => quote(renamed)),
       prefix,
-      mayFilterLate: Boolean(definition?.view) || version.filters.some(({ hasSubquery }) => hasSubquery),
+      isView: Boolean(definition?.view),
       isInExpression: conditions.isInExpression(node),
       exposure: {
-        canFail: conditions.canFail,
-        canFailInCondition: conditions.hasCallInCondition,
+        isOnAnyRow: conditions.hasCallInCondition,
         columns: exposed.map(({ name }) => quote(name)),
       },
     })

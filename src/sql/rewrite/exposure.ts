@@ -1,6 +1,6 @@
 import { foldWidely, type Namespace } from '../../core/names.js'
 import type { SqlDialect } from '../dialect.js'
-import { tablesByNode } from '../scope/analyze.js'
+import { tablesUsedBesides } from '../scope/analyze.js'
 import type { FromTable, Statement } from '../tree.js'
 import type { Conditions } from './conditions.js'
 import type { SureColumn } from './sources.js'
@@ -13,7 +13,7 @@ export function exposureTest(
   namespace: Namespace,
 ): (table: FromTable, column: string) => boolean {
   if (!conditions.hasFailingCondition) return () => false
-  const uses = tablesByNode(tree, dialect, namespace, conditions.harmless)
+  const uses = tablesUsedBesides(tree, dialect, namespace, conditions.harmless)
   const named = new Map(Array.from(uses, ([node, { columns }]) => [node, new Set(Array.from(columns, foldWidely))]))
   const isExposed = (node: FromTable, column: string): boolean =>
     uses.get(node)?.wideUses.length !== 0 || named.get(node)?.has(foldWidely(column)) === true

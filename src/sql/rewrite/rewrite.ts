@@ -6,8 +6,7 @@ import { foldWidely, type Name, nameKey } from '../../core/names.js'
 import type { Naming } from '../naming.js'
 import type { Reading, SqlReader } from '../reader.js'
 import { RejectedSql, unsupported } from '../rejections.js'
-import { tablesByNode } from '../scope/analyze.js'
-import type { FoundTable } from '../scope/findings.js'
+import type { TablesByNode } from '../scope/analyze.js'
 import type { FromTable, Statement as Tree } from '../tree.js'
 import { Conditions } from './conditions.js'
 import { CteWriter } from './cte-writer.js'
@@ -43,12 +42,11 @@ export async function rewrite(given: Reading, params: Statement['params'], setti
   const { dialect, namespace } = naming
   const plain = withPlainSpaces(given)
   const reading = plain === given.sql ? given : await reader.read(plain, namespace)
-  const { tree } = reading
+  const { tree, tables } = reading
   if (!tree?.query)
     throw new RejectedSql(reading.facts.rejection ?? { code: 'unsupported_sql', error: 'This is no query.' })
 
   const text = new Text(dialect, reading)
-  const tables = tablesByNode(tree, dialect, namespace)
   const columnNames = [...tables.values()]
     .flatMap(({ name }) => definitionOf(name.parts)?.columns ?? [])
     .map(({ name }) => name)
@@ -117,7 +115,7 @@ function hoist(text: Text, { query }: Tree, ctes: string): Edit {
   while (text.key(first) === '(') first++
   // In `(WITH a AS … SELECT …) UNION …` the WITH belongs to one branch only.
   const hasOwnWith = text.key(first) === 'WITH' && (first === start || query?.kind === 'with')
-  if (!hasOwnWith) return text.insertAfter(start - 1, `${start > 0 ? ' ' : ''}WITH ${ctes} `)
+  if (!hasOwnWith) return text.insertBefore(start, `${start > 0 ? ' ' : ''}WITH ${ctes} `)
   const isRecursive = text.key(first + 1) === 'RECURSIVE' && !/^(AS|\()$/.test(text.key(first + 2))
   return text.insertAfter(isRecursive ? first + 1 : first, ` ${ctes}, `)
 }
@@ -125,7 +123,7 @@ function hoist(text: Text, { query }: Tree, ctes: string): Edit {
 function schemaEdits(
   text: Text,
   naming: Naming,
-  tables: ReadonlyMap<FromTable, FoundTable>,
+  tables: TablesByNode,
   wrappers: ReadonlyMap<FromTable, Wrapper>,
   { froms }: Conditions,
 ): Edit[] {
@@ -140,11 +138,7 @@ function schemaEdits(
 }
 
 /** No column of a query may be called `_PARTITIONTIME`, so the wrapper and the statement use another name for it. */
-function pseudoColumnEdits(
-  text: Text,
-  tables: ReadonlyMap<FromTable, FoundTable>,
-  wrappers: ReadonlyMap<FromTable, Wrapper>,
-): Edit[] {
+function pseudoColumnEdits(text: Text, tables: TablesByNode, wrappers: ReadonlyMap<FromTable, Wrapper>): Edit[] {
   const columns = [...wrappers.values()].flatMap((wrapper) => wrapper.columns)
   const renamed = new Map(columns.flatMap((column) => (column.renamed ? [[column.name, column.renamed]] : [])))
   if (renamed.size === 0) return []

@@ -2,6 +2,8 @@
 export interface Rewriting {
   /** Keeps the engine from trying the caller's expressions on hidden rows, where an error would tell of them. */
   barrier(rows: VisibleRows): string
+  /** The barrier holds only if the filter is applied while the table is scanned, so no subquery of it may become a join. */
+  filtersInScan: boolean
   /** The SHA-256 of a text, in lower-case hex. */
   sha256(text: string): string
   /** The type of a masked text, as the catalog would name it. */
@@ -32,19 +34,17 @@ export interface VisibleRows {
   columns: readonly string[]
   /** Starts no name of the caller's or the table's. */
   prefix: string
-  /** The engine may apply the filter only after a join: it has a subquery, or the table is a view. */
-  mayFilterLate: boolean
+  /** The table is a view, so the engine may apply the filter only after one of the view's joins. */
+  isView: boolean
   /** It may be read from inside an expression other than WHERE, or from a lateral subquery. */
   isInExpression: boolean
   exposure: Exposure
 }
 
-/** Where the caller's statement could fail on a row. */
+/** Where a condition of the caller's could fail. */
 export interface Exposure {
-  /** Anywhere at all. */
-  canFail: boolean
-  /** In a condition, even on no column's value, as `1 / floor(random())` does. */
-  canFailInCondition: boolean
+  /** On any row, whatever its values, as `1 / floor(random()) > 0` does. */
+  isOnAnyRow: boolean
   /** The quoted columns whose values may reach a condition that can fail. */
   columns: readonly string[]
 }

@@ -6,11 +6,12 @@ import { keyAt } from '../lexer/tokenize.js'
 import type { Naming } from '../naming.js'
 import type { SqlReader } from '../reader.js'
 import { RejectedSql } from '../rejections.js'
-import { tablesByNode } from '../scope/analyze.js'
+import { COMPARISON } from './comparisons.js'
+import { Conjuncts } from './conjuncts.js'
 import { type Edit, edited, isName, Text } from './text.js'
 
 const BEFORE = 'SELECT 1 WHERE '
-const COMPARISON = /^(=|<>|!=|<=?|>=?)$/
+const QUERY_START = /^(SELECT|WITH|VALUES|TABLE)$/
 
 /** One `:name` in the text. */
 export interface AttributeUse {
@@ -25,7 +26,6 @@ export interface RuleSql {
   /** Its own tables, which no caller need be allowed. */
   tables: readonly Name[]
   functions: readonly Name[]
-  hasSubquery: boolean
   attributes: readonly AttributeUse[]
   /** In brackets. `place` gives the placeholders for one use of an attribute. */
   render(place: (use: AttributeUse) => string): string
@@ -33,7 +33,7 @@ export interface RuleSql {
 
 /** Throws what `error` makes unless the text is one expression that only reads. */
 export async function readRuleSql(
-  written: string,
+  { written, isFilter }: { written: string; isFilter: boolean },
   { naming, reader }: { naming: Naming; reader: SqlReader },
   error: ErrorInFragment,
 ): Promise<RuleSql> {
@@ -49,12 +49,11 @@ export async function readRuleSql(
     uses.map((use) => ({ ...use, text: '0'.padEnd(use.end - use.start) })),
   )
   const reading = await reader.read(sql, namespace)
-  const { facts, tree } = reading
+  const { facts, tree, tables } = reading
   if (!tree) throw error(facts.rejection?.error ?? '')
   if (facts.tables.some(({ name }) => name.kind === 'dynamic')) throw error('a name is built at run time')
 
   const text = new Text(dialect, reading)
-  const tables = tablesByNode(tree, dialect, namespace)
   const qualifications = new Map<number, Edit>()
   for (const [node, { name }] of tables) {
     if (node.at === undefined) throw error(`write SELECT * FROM ${naming.display(name.parts)} in full`)
@@ -66,16 +65,41 @@ export async function readRuleSql(
       throw cause instanceof RejectedSql ? error(cause.message) : cause
     }
   }
+  const edits = [
+    ...qualifications.values(),
+    ...(isFilter && dialect.rewriting.filtersInScan ? subqueriesInScan(text) : []),
+  ]
   return {
     tables: Array.from(tables.values(), ({ name }) => name.parts),
     functions: facts.functions.map(({ name }) => name),
-    hasSubquery: reading.tokens.slice(1).some(({ key }) => /^(SELECT|VALUES|TABLE)$/.test(key)),
     attributes: uses,
     render: (place) =>
-      edited(fragment.text, [...qualifications.values(), ...uses.map((use) => ({ ...use, text: place(use) }))]).slice(
-        BEFORE.length,
-      ),
+      edited(fragment.text, [...edits, ...uses.map((use) => ({ ...use, text: place(use) }))]).slice(BEFORE.length),
   }
+}
+
+/**
+ * PostgreSQL turns `x IN (SELECT …)` into a join, unless it stands under IS TRUE. There an IN whose list outgrows memory
+ * is searched anew for each row, whereas for the same test as an EXISTS the planner may also use an index.
+ */
+function subqueriesInScan(text: Text): Edit[] {
+  const conjuncts = new Conjuncts(text)
+  const whole = conjuncts.withoutBrackets({
+    first: text.tokens.findIndex(({ key }) => key === '('),
+    last: text.tokens.length - 1,
+  })
+  return (conjuncts.from(whole.first, whole.last + 1) ?? [whole]).flatMap(({ first, last }) => {
+    if (!conjuncts.keywords.slice(first, last + 1).some((key) => QUERY_START.test(key))) return []
+    const column = { first, last: text.endOfPath(first) }
+    const [operator, list, more] = conjuncts.partsOf({ first: column.last + 1, last })
+    const isIn = text.isPath(column) && operator && text.key(operator.first) === 'IN' && list && !more
+    if (!isIn || !QUERY_START.test(text.key(list.first + 1)))
+      return [text.insertBefore(first, '('), text.insertAfter(last, ') IS TRUE')]
+    return [
+      text.replace({ first, last: operator.last }, 'EXISTS (SELECT FROM'),
+      text.insertAfter(last, ` "in list" ("in item") WHERE ${text.textOf(column)} = "in item") IS TRUE`),
+    ]
+  })
 }
 
 /** A table's name with its schema, so that no CTE can stand in for it. */

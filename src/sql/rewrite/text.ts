@@ -66,6 +66,10 @@ export class Text {
     return last
   }
 
+  isPath({ first, last }: Span): boolean {
+    return isName(this.tokens[first]) && this.endOfPath(first) === last
+  }
+
   /** Where a table's name stands. The parser's position is believed only if the tokens there spell that name. */
   spanOf({ name, at, alias }: FromTable): Span {
     const index = this.indexAt(at)
@@ -84,8 +88,13 @@ export class Text {
     return { start: this.tokens[first]?.start ?? 0, end: endOf(this.tokens[last]), text: ` ${text} ` }
   }
 
+  insertBefore(index: number, text: string): Edit {
+    const start = this.tokens[index]?.start ?? 0
+    return { start, end: start, text }
+  }
+
   insertAfter(index: number, text: string): Edit {
-    const end = index < 0 ? (this.tokens[0]?.start ?? 0) : endOf(this.tokens[index])
+    const end = endOf(this.tokens[index])
     return { start: end, end, text }
   }
 

@@ -1,6 +1,5 @@
 import { type Name, nameKey } from '../../core/names.js'
 import { RejectedSql, unsupported } from '../rejections.js'
-import { tablesByNode } from '../scope/analyze.js'
 import type { Setting } from './rewrite.js'
 import { Text } from './text.js'
 
@@ -19,11 +18,11 @@ export async function verify(
   { wrappers, inside, outside }: Expected,
 ): Promise<void> {
   const reading = await reader.read(sql, naming.namespace)
-  const { tree, facts } = reading
+  const { tree, facts, tables } = reading
   if (facts.rejection?.code === 'too_large') throw new RejectedSql(facts.rejection)
   const found: Record<'inside' | 'outside', Name[]> = { inside: [], outside: [] }
   const text = new Text(naming.dialect, reading)
-  for (const [{ at }, { name }] of tree ? tablesByNode(tree, naming.dialect, naming.namespace) : []) {
+  for (const [{ at }, { name }] of tables) {
     const start = text.tokens[text.indexAt(at) ?? -1]?.start ?? -1
     found[start >= wrappers.start && start < wrappers.end ? 'inside' : 'outside'].push(name.parts)
   }

@@ -6,31 +6,39 @@ import type { FromTable, Statement } from '../tree.js'
 import { Findings, type FoundTable } from './findings.js'
 import { readQuery } from './queries.js'
 
+/** By where each stands in FROM. One that is only named as a type is not among them. */
+export type TablesByNode = ReadonlyMap<FromTable, FoundTable>
+
 /** Finds the tables, columns and functions that a read touches. May throw a `RejectedSql`. */
-export function analyze(statement: Statement, dialect: SqlDialect, namespace: Namespace): Facts {
+export function analyze(
+  statement: Statement,
+  dialect: SqlDialect,
+  namespace: Namespace,
+): { facts: Facts; tables: TablesByNode } {
   const { kind, query, listings = [], printsColumns } = statement
   const findings = new Findings(dialect, namespace)
   if (query) readQuery({ findings, entries: [], sure: 'nothing' }, query)
   if (printsColumns) for (const { wideUses } of findings.tables) wideUses.push({ construct: printsColumns, except: [] })
-  return {
+  const facts = {
     kind,
     tables: findings.tables.map((table) => ({ ...table, columns: [...table.columns] })),
     functions: findings.functions,
     pathColumns: [...findings.pathColumns],
     listings: [...listings, ...findings.listings].map((schema) => resolveListing(dialect, schema, namespace)),
   }
+  return { facts, tables: findings.nodes }
 }
 
-/** The same tables by their place in the tree, as they are used by all but the `ignored` parts of the statement. */
-export function tablesByNode(
+/** The same tables, as they are used by all but the `ignored` parts of the statement. */
+export function tablesUsedBesides(
   { query }: Statement,
   dialect: SqlDialect,
   namespace: Namespace,
-  ignored?: ReadonlySet<object>,
-): Map<FromTable, FoundTable> {
+  ignored: ReadonlySet<object>,
+): TablesByNode {
   const findings = new Findings(dialect, namespace, ignored)
   if (query) readQuery({ findings, entries: [], sure: 'nothing' }, query)
-  return new Map(Array.from(findings.nodes, ([table, node]) => [node, table]))
+  return findings.nodes
 }
 
 function resolveListing(dialect: SqlDialect, schema: Name, namespace: Namespace): ResolvedName {

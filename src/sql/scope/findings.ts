@@ -11,6 +11,7 @@ const MOST_COMPARISONS = 1_000_000
 export interface FoundTable {
   name: ResolvedName
   columns: Set<string>
+  bareColumns: string[]
   qualifiedColumns: QualifiedColumn[]
   systemColumns: string[]
   wideUses: WideUse[]
@@ -21,8 +22,7 @@ export interface FoundTable {
 /** What the analysis of one statement has found so far. */
 export class Findings {
   readonly tables: FoundTable[] = []
-  /** Where each table stands in FROM. One that is only named as a type has no entry. */
-  readonly nodes = new Map<FoundTable, FromTable>()
+  readonly nodes = new Map<FromTable, FoundTable>()
   readonly functions: FunctionUse[] = []
   readonly pathColumns = new Set<string>()
   readonly listings: Name[] = []
@@ -45,7 +45,14 @@ export class Findings {
   }
 
   addTable(name: ResolvedName): FoundTable {
-    const table: FoundTable = { name, columns: new Set(), qualifiedColumns: [], systemColumns: [], wideUses: [] }
+    const table: FoundTable = {
+      name,
+      columns: new Set(),
+      bareColumns: [],
+      qualifiedColumns: [],
+      systemColumns: [],
+      wideUses: [],
+    }
     this.tables.push(table)
     return table
   }

@@ -75,7 +75,7 @@ function readTable(scope: Scope, node: FromTable): ScopeEntry {
 function baseTable({ findings }: Scope, node: FromTable): ScopeEntry {
   const { name, alias, reading } = node
   const table = findings.addTable(reading === 'dynamic' ? { parts: name, kind: 'dynamic' } : findings.resolve(name))
-  findings.nodes.set(table, node)
+  findings.nodes.set(node, table)
   // A name with an @ is the other way to ask for a version.
   if (reading === 'version' || name.at(-1)?.includes('@')) table.isEarlierVersion = true
   if (alias?.columns?.length) table.wideUses.push({ construct: 'a list of column aliases', except: [] })

@@ -26,6 +26,7 @@ export function readName(start: Scope, name: Name, canBeHidden: boolean, mayBePa
       if (!entry.table) continue
       folded ??= name.map(foldWidely)
       chargeColumns(scope, entry, name, folded)
+      if (name.length === 1 && !isSettled) entry.table.bareColumns.push(name[0] as string)
       if (name.length > 1 && !isAliasFound && !isSettled) chargeQualified(scope, entry, name, folded)
       if (mayBeRow && goesBy(entry, folded.at(-1)) && mayOwn(scope, entry.table.name.parts, folded.at(-2))) {
         entry.table.wideUses.push({ construct: `the whole row ${name.join('.')}`, except: [] })

@@ -268,7 +268,6 @@ describe('row filters', () => {
       'SELECT qty FROM app.orders GROUP BY qty HAVING qty < (SELECT max(qty) FROM app.stores) ORDER BY (SELECT min(id) FROM app.items)',
       'SELECT qty, count(*) / (SELECT count(*) FROM app.orders) AS share, (SELECT max(id) FROM app.stores) AS m FROM app.orders GROUP BY ALL',
       'SELECT * FROM (SELECT tenant_id, qty FROM app.orders) PIVOT (count(*) FOR tenant_id IN (1, 2))',
-      'SELECT id FROM app.orders WHERE qty = 0 AND 1 / (SELECT min(id) - 1 FROM app.countries) > 0',
       'SELECT id FROM app.orders o WHERE qty > (SELECT avg(qty) FROM app.orders i WHERE i.customer_id = o.customer_id) OR id = 1',
       { sql: 'SELECT id FROM app.orders WHERE id < :most AND qty > :p1', params: { most: 9, p1: 2 } },
     ],

@@ -2,6 +2,7 @@ import { type Rewriting, selectOf, type VisibleRows, whereTest } from '../../rew
 
 export const REWRITING: Rewriting = {
   barrier,
+  filtersInScan: false,
   sha256: (text) => `TO_HEX(SHA256(${text}))`,
   textType: 'STRING',
   conditionTest: whereTest,

@@ -2,6 +2,7 @@ import { type Rewriting, selectOf, type VisibleRows, whereTest } from '../../rew
 
 export const REWRITING: Rewriting = {
   barrier,
+  filtersInScan: false,
   sha256: (text) => `sha2(${text}, 256)`,
   textType: 'string',
   conditionTest: whereTest,
@@ -15,8 +16,8 @@ export const REWRITING: Rewriting = {
 const LARGEST_LIMIT = 2 ** 31 - 1
 
 /**
- * Spark ignores OFFSET 0, but it moves no condition past one whose value depends on the order of the rows. It allows no
- * such condition under ON, an aggregate or LATERAL, so there a LIMIT stands in, which sends all rows through one task.
+ * Spark ignores OFFSET 0, but it moves no condition past one whose value depends on the order of the rows. In a
+ * subquery it allows that only under WHERE, so in any other a LIMIT stands in, which sends all rows through one task.
  */
 function barrier(rows: VisibleRows): string {
   if (rows.isInExpression) return `${selectOf(rows)} LIMIT ${LARGEST_LIMIT}`

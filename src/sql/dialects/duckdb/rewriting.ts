@@ -3,6 +3,7 @@ import { type Rewriting, selectOf } from '../../rewrite/rewriting.js'
 export const REWRITING: Rewriting = {
   // DuckDB moves conditions into a subquery and into a materialized CTE, but not past an OFFSET.
   barrier: (rows) => `${selectOf(rows)} OFFSET 0`,
+  filtersInScan: false,
   sha256: (text) => `sha256(${text})`,
   textType: 'VARCHAR',
   // WHERE would take a number for true, and so `WHERE tenant_id` would show every row.

@@ -2,8 +2,8 @@ import type { JoinExpr, Node, Alias as ParsedAlias, RangeVar, ResTarget, SelectS
 import { notReadOnly } from '../../rejections.js'
 import type { Alias, Cte, FromItem, FromTable, Item, JoinStep, Query, SortKey, Term } from '../../tree.js'
 import { callOf } from './calls.js'
-import { computesNothing, groupKeysOf } from './evaluation.js'
 import { collect, strings, termsOf, unknownNode, withoutUserCast } from './expressions.js'
+import { groupKeysOf } from './group-keys.js'
 
 const ROW_LOCKS: Record<string, string> = {
   LCS_FORKEYSHARE: 'FOR KEY SHARE',
@@ -77,9 +77,7 @@ function toBody(select: SelectStmt): Query {
     clauses,
     orderBy,
     isPlain: !distinctClause && !groupClause && !select.havingClause && !sortClause,
-    get evaluation() {
-      return { having, computesNothing: computesNothing(select), groupKeys: groupKeysOf(select) }
-    },
+    grouping: { having, keys: groupClause ? groupKeysOf(select) : [] },
   }
 }
 

@@ -2,6 +2,7 @@ import { type Rewriting, selectOf, type VisibleRows, whereTest } from '../../rew
 
 export const REWRITING: Rewriting = {
   barrier,
+  filtersInScan: true,
   sha256: (text) => `encode(sha256(convert_to(${text}, 'UTF8')), 'hex')`,
   textType: 'text',
   conditionTest: whereTest,
@@ -13,7 +14,7 @@ export const REWRITING: Rewriting = {
 }
 
 /**
- * A plain filter is applied while the table is scanned, so only conditions in that same scan can meet a hidden row.
+ * The filter is applied while the table is scanned, so only conditions in that same scan can meet a hidden row.
  * Each column that a failing condition could use therefore goes through a lateral subquery, which runs after the scan.
  * The other columns stay as they are, and so their indexes still serve joins, ranges and sorts.
  *
@@ -21,9 +22,9 @@ export const REWRITING: Rewriting = {
  * operator on the table's statistics, so `note LIKE 'A%\'` fails exactly if a hidden note starts with A.
  */
 function barrier(rows: VisibleRows): string {
-  const { columns, exposure, mayFilterLate } = rows
-  const visible = `${selectOf(rows)}${mayFilterLate && exposure.canFail ? ' OFFSET 0' : ''}`
-  if (exposure.columns.length === 0 && !exposure.canFailInCondition) return visible
+  const { columns, exposure, isView } = rows
+  const visible = `${selectOf(rows)}${isView ? ' OFFSET 0' : ''}`
+  if (exposure.columns.length === 0 && !exposure.isOnAnyRow) return visible
   const items = columns.map((column) => `${exposure.columns.includes(column) ? 'fenced' : 'visible'}.${column}`)
   const fenced = exposure.columns.map((column) => `visible.${column}`)
   return `SELECT ${items.join(', ')} FROM (${visible}) visible, LATERAL (SELECT ${fenced.join(', ')} OFFSET 0) fenced`
