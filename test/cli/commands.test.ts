@@ -4,7 +4,7 @@ import { mkdirSync, openSync, readdirSync, readFileSync, writeFileSync } from 'n
 import { userInfo } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { looksPersonal } from '../../src/cli/init/personal-columns.js'
+import { suggestedMask } from '../../src/cli/init/personal-columns.js'
 import { COMMAND, parseLines, queryward, spawnQueryward } from '../support/command.js'
 import { SLOW_SQL, scratch, shopDatabase } from '../support/shop.js'
 
@@ -191,6 +191,8 @@ describe('init', () => {
     })
     expect(await ask()).toBe(0)
     const path = join(cwd, 'conf/q.yaml')
+    writeFileSync(path, readFileSync(path, 'utf8').replace(/# (masks:| {2}sales.contactEmail: )/g, '$1'))
+    expect((await queryward(cwd, ['query', 'SELECT * FROM sales', ...config])).stdout).toContain('***')
     writeFileSync(path, readFileSync(path, 'utf8').replace(/# (denyColumns|budgets| {2}- |scan)/g, '$1'))
     expect(await ask()).toBe(1)
     expect(await queryward(cwd, ['init', ...DATA, ...config])).toMatchObject({
@@ -233,7 +235,7 @@ describe('init', () => {
       'tokenizer',
       'brand_name',
     ]
-    expect(names.filter(looksPersonal)).toEqual(names.slice(0, 6))
+    expect(names.filter(suggestedMask)).toEqual(names.slice(0, 6))
   })
 })
 
@@ -275,7 +277,12 @@ test('demo tells its story and leaves nothing behind', async () => {
     'table_not_allowed',
     'too_expensive',
     'ok',
+    'ok',
+    'ok',
   ])
+  const [crunchly, nordmilk] = steps.slice(-2).map(({ result }) => new Set(result.rows.map(([brand]) => brand)))
+  expect([crunchly, nordmilk]).toEqual([new Set(['Crunchly']), new Set(['Nordmilk'])])
+  expect(steps.at(-1).result.rows[0][1]).toMatch(/^\w\*\*\*mple$/)
   expect(spawnQueryward(cwd, ['demo'])).toMatchObject({ status: 0, stdout: expect.stringContaining('sql_blocked') })
   expect(readdirSync(cwd)).toEqual([])
 })

@@ -109,3 +109,11 @@ describe('cost-control', () => {
     expect(scenes[2]).toMatch(/Did you mean status.*"status":"Complete","n":"?50000/s)
   })
 })
+
+test('tenants', async () => {
+  const scenes = await scenesOf('tenants')
+  expect(scenes.map(outcomesOf)).toEqual([['ok'], ['ok'], ['ok', 'ok'], ['ok', 'ok'], ['not_authorized']])
+  expect(scenes.slice(0, 2)).toEqual([expect.stringContaining('[15,2400]'), expect.stringContaining('[15,2250]')])
+  expect(scenes[2]).toMatch(/\[2,1,"[\da-f]{32}","\+\*\*\*0112"\]/)
+  expect(scenes.join()).not.toMatch(/SPRING|password|@example/)
+})

@@ -13,9 +13,13 @@ export function writeDemoData(folder: string): void {
     const clicks = 20 + ((row * 7919) % 380)
     const spend = Math.round(clicks * (0.4 + (row % BRANDS.length) * 0.15))
     const copy = `Creative ${row}: ${brand} on ${channel} with the spring message and a link to this week's offer page`
-    return [day, brand, channel, spend, clicks, copy].join()
+    const manager = `${channel}.lead@${brand?.toLowerCase()}.example`
+    return [day, brand, channel, spend, clicks, copy, manager].join()
   })
   const salaries = BRANDS.map((brand, row) => [brand, 70_000 + row * 6500].join())
-  writeFileSync(join(folder, 'campaigns.csv'), ['day,brand,channel,spend,clicks,ad_copy', ...campaigns].join('\n'))
+  writeFileSync(
+    join(folder, 'campaigns.csv'),
+    ['day,brand,channel,spend,clicks,ad_copy,manager', ...campaigns].join('\n'),
+  )
   writeFileSync(join(folder, 'salaries.csv'), ['brand,salary', ...salaries].join('\n'))
 }

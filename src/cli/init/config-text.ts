@@ -4,7 +4,8 @@ import type { EngineEntry } from '../../config/engines.js'
 export interface Survey {
   tables: string[]
   views: string[]
-  personalColumns: string[]
+  /** For each column that looks personal. */
+  masks: Record<string, string>
 }
 
 /** A name from a database stays one YAML string on one line, whatever it holds. */
@@ -20,8 +21,9 @@ export function configText(
   source: string,
   engine: EngineEntry,
   stateDir: string,
-  { tables, views, personalColumns }: Survey,
+  { tables, views, masks }: Survey,
 ): string {
+  const personalColumns = Object.keys(masks)
   const policy = [
     '# An agent can read these and nothing else. Delete what it does not need. "shop.*" is a whole schema.',
     tables.length > 0 ? 'tables:' : 'tables: []',
@@ -37,6 +39,11 @@ export function configText(
       : '# Columns that no query may touch, each as table.column.',
     '# denyColumns:',
     ...personalColumns.map((column) => `#   - ${scalar(column)}`),
+    '# Or keep such columns usable, and mask them: hide, blank, partial, or hash, which needs a maskKey.',
+    '# masks:',
+    ...personalColumns.map((column) => `#   ${scalar(column)}: ${masks[column]}`),
+    "# Each caller's own rows. The host gives :tenant as an attribute, and :user is the caller's user.",
+    '# rowFilters: { orders: "tenant_id = :tenant" }',
     "# Rules go by the caller's groups. Grants add up, and restrictions win. `queryward policy` shows the result.",
     '# rules:',
     '# - { name: finance, for: [finance], tables: ["billing.*"] }',

@@ -17,7 +17,7 @@ import { dataEntry, using } from '../open.js'
 import { report } from '../print-result.js'
 import { printJson, withProgress } from '../terminal.js'
 import { configText, type Survey } from './config-text.js'
-import { looksPersonal } from './personal-columns.js'
+import { suggestedMask } from './personal-columns.js'
 
 const ENGINE_KEYS = [
   'url',
@@ -58,13 +58,14 @@ export async function init(flags: InitFlags): Promise<void> {
       if (isFailure(found)) return report(found, flags)
       const hasPassword = /^[^/]*\/\/[^/]*:(?!\$\{\w+\}@)[^/]*@|password=(?!\$\{)/.test(flags.url ?? '')
       write(file, configText(name, hasPassword ? { ...entry, url: `\${${URL_VARIABLE}}` } : entry, stateDir, found))
-      const { tables, views, personalColumns } = found
-      if (flags.json) return printJson({ status: 'ok', config: file, tables, views, personalColumns })
+      const { tables, views, masks } = found
+      const personalColumns = Object.keys(masks)
+      if (flags.json) return printJson({ status: 'ok', config: file, tables, views, personalColumns, masks })
       console.log(`Wrote ${printable(file)}, which allows ${counted(tables.length, 'table')}.`)
       if (hasPassword) console.log(`The URL holds a password, so the file reads it from ${URL_VARIABLE}. Set that.`)
       if (views.length > 0) console.log(`Views are listed in comments, for you to review: ${views.length}.`)
       if (personalColumns.length > 0)
-        console.log(`Suggested for denyColumns: ${printable(personalColumns.join(', '))}.`)
+        console.log(`Suggested for masks or denyColumns: ${printable(personalColumns.join(', '))}.`)
       console.log('Review it, then run: queryward doctor')
     },
   )
@@ -90,7 +91,7 @@ function seenFrom(folder: string, path: string): string {
 async function survey(call: Call, schema: string | undefined): Promise<Survey & { status: 'diagnosed' }> {
   const { engine, naming } = call.source
   const schemas = schema === undefined ? undefined : [naming.resolve([schema, '*']).parts.slice(0, -1)]
-  const found: Survey = { tables: [], views: [], personalColumns: [] }
+  const found: Survey = { tables: [], views: [], masks: {} }
   for (const { name, kind, partitionOf } of await engine.listTables(schemas, call)) {
     const { parts, kind: nameKind } = naming.resolve(name)
     // A partition's rows are read through its parent, and a warehouse's internal tables are not for agents.
@@ -100,8 +101,9 @@ async function survey(call: Call, schema: string | undefined): Promise<Survey & 
     const info = await engine.describeTable(parts, call).catch((error: unknown) => {
       if (!(error instanceof EngineError && error.code === 'access_denied')) throw error
     })
-    for (const column of info?.columns.filter((candidate) => looksPersonal(candidate.name)) ?? []) {
-      found.personalColumns.push(`${naming.display(parts)}.${naming.displayColumn(column.name)}`)
+    for (const column of info?.columns ?? []) {
+      const mask = suggestedMask(column.name)
+      if (mask) found.masks[`${naming.display(parts)}.${naming.displayColumn(column.name)}`] = mask
     }
   }
   return { status: 'diagnosed', ...found }

@@ -112,7 +112,8 @@ function expressionIn(dialect: SqlDialect, written: string, error: ErrorInFragme
   const fragment = requireOneExpression(new Fragment(dialect, written, error))
   const quoted = fragment.tokens.find(({ text }) => /^['"`]:[A-Za-z_]\w*['"`]$/.test(text))
   if (quoted) throw error(`${quoted.text} is a fixed text; write an attribute without quotes`)
-  return fragment.render()
+  // Spark would read `FROM t WHERE (is_public)` as a table with the alias WHERE, so one word gets two pairs of brackets.
+  return fragment.tokens.length === 1 ? `(${fragment.render()})` : fragment.render()
 }
 
 function placeOf({ tokens }: Fragment, colon: number): Omit<AttributeUse, 'name'> {

@@ -280,6 +280,14 @@ describe('row filters', () => {
     },
   })
 
+  test('a filter of one word is a condition', async () => {
+    const { guard } = await guardOver(databricks(standIn.options), {
+      tables: ['app.stores'],
+      rowFilters: { 'app.stores': 'false' },
+    })
+    expect(await guard.query({ sql: 'SELECT id FROM app.stores' }, caller)).toMatchObject({ rows: [] })
+  })
+
   test.each([
     ["day = '2026-01-02'", /PartitionFilters: \[[^\]]*day#\d+ = 2026-01-02/],
     ["day BETWEEN DATE '2026-01-01' AND DATE '2026-01-02' AND code LIKE '1%'", /PartitionFilters: \[[^\]]*day#\d+ <= /],
