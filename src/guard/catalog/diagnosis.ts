@@ -1,15 +1,9 @@
 import type { AllowedTable, Privileges } from '../../core/engine.js'
 import { isAccessDenied } from '../../core/errors.js'
+import { hiddenColumnsOn } from '../../core/masks.js'
 import { distinctNames, type Name, nameKey, sameName } from '../../core/names.js'
-import {
-  accessTo,
-  allowedNames,
-  covers,
-  type DeniedColumn,
-  denialsOn,
-  deniesColumn,
-  isPattern,
-} from '../../core/policy.js'
+import { accessTo, allowedNames, covers, type DeniedColumn, deniesColumn, isPattern } from '../../core/policy.js'
+import type { RuleSql } from '../../sql/rewrite/rule-sql.js'
 import { Call } from '../call.js'
 import { checkDenials } from './first-check.js'
 import { allowedTables } from './tables.js'
@@ -37,11 +31,15 @@ export async function diagnose(call: Call): Promise<Diagnosis> {
   const tables: Diagnosis['tables'] = []
   for (const name of allowedNames(call.policy))
     tables.push({ name: naming.display(name), exists: await exists(call, name, present) })
-  const { readableTables, ...privileges } = await engine.privileges(await withColumns(call, present), call)
+  const ofRules = rulesOf(call).flatMap((sql) => sql.tables)
+  const { readableTables, ...privileges } = await engine.privileges(
+    await withColumns(call, distinctNames([...present, ...ofRules])),
+    call,
+  )
   const outside = (names: Name[]): string[] =>
     names
       .map((name) => naming.resolve(name))
-      .filter((name) => !accessTo(call.policy, name))
+      .filter((name) => !accessTo(call.policy, name) && !ofRules.some((table) => sameName(table, name.parts)))
       .map(({ parts }) => naming.display(parts))
   return {
     status: 'diagnosed',
@@ -69,9 +67,16 @@ async function withTablesOfGroups(call: Call, known: readonly Name[]): Promise<N
   return distinctNames(names)
 }
 
+/** The SQL of the caller's row filters and masks, which the identity must be able to run. */
+function rulesOf({ policy, source }: Call): RuleSql[] {
+  return [...policy.rowFilters, ...policy.masks].flatMap((denial) => source.rewriter?.sqlOf(denial) ?? [])
+}
+
 /** A grant on a whole table would let the identity read its denied columns without the guard. */
 async function withColumns(call: Call, tables: readonly Name[]): Promise<AllowedTable[]> {
-  const denialsFor = (name: Name): DeniedColumn[] => denialsOn(call.policy.denyColumns, name)
+  const needed = rulesOf(call).flatMap(({ columns }) => columns)
+  const denialsFor = (name: Name): DeniedColumn[] =>
+    hiddenColumnsOn(call.policy, name).filter((denial) => !needed.some((column) => deniesColumn([denial], column)))
   const entries = await call.source.catalog.recent(
     tables.filter((name) => denialsFor(name).length > 0),
     call,

@@ -14,7 +14,7 @@ import { groupingEdits } from './grouping.js'
 import { Parameters } from './parameters.js'
 import { replaceReference, withoutSchemas } from './references.js'
 import type { KnownTable } from './sources.js'
-import { type Edit, edited, isName, Text, withPlainSpaces } from './text.js'
+import { type Edit, edited, isName, Text, unquoted, withPlainSpaces } from './text.js'
 import { verify } from './verify.js'
 import { knownColumns, type Version, Wrapper } from './wrapper.js'
 
@@ -54,7 +54,7 @@ export async function rewrite(given: Reading, params: Statement['params'], setti
   const parameters = new Parameters(text, params, prefix)
   if (parameters.missing) throw new MissingParameter(`No value was given for parameter ${parameters.missing}.`)
 
-  const words = new Set(text.tokens.filter(isName).map((token) => foldWidely(token.text.replace(/^["`]|["`]$/g, ''))))
+  const words = new Set(text.tokens.filter(isName).map((token) => foldWidely(unquoted(token))))
   const wrappers = new Map<FromTable, Wrapper>()
   for (const [node, use] of tables) {
     const version = versionOf(use.name.parts)
@@ -151,7 +151,7 @@ function pseudoColumnEdits(text: Text, tables: TablesByNode, wrappers: ReadonlyM
       'Read each in a CTE of its own, or run two queries.',
     )
   return text.tokens.flatMap((token, index) => {
-    const name = isName(token) ? renamed.get(token.text.replaceAll('`', '').toUpperCase()) : undefined
+    const name = isName(token) ? renamed.get(unquoted(token).toUpperCase()) : undefined
     return name ? text.replace({ first: index, last: index }, name) : []
   })
 }

@@ -8,7 +8,7 @@ import type { SqlReader } from '../reader.js'
 import { RejectedSql } from '../rejections.js'
 import { COMPARISON } from './comparisons.js'
 import { Conjuncts } from './conjuncts.js'
-import { type Edit, edited, isName, Text } from './text.js'
+import { type Edit, edited, isName, Text, unquoted } from './text.js'
 
 const BEFORE = 'SELECT 1 WHERE '
 const QUERY_START = /^(SELECT|WITH|VALUES|TABLE)$/
@@ -26,6 +26,8 @@ export interface RuleSql {
   /** Its own tables, which no caller need be allowed. */
   tables: readonly Name[]
   functions: readonly Name[]
+  /** Each name in it that may be a column. */
+  columns: readonly string[]
   attributes: readonly AttributeUse[]
   /** In brackets. `place` gives the placeholders for one use of an attribute. */
   render(place: (use: AttributeUse) => string): string
@@ -72,6 +74,7 @@ export async function readRuleSql(
   return {
     tables: Array.from(tables.values(), ({ name }) => name.parts),
     functions: facts.functions.map(({ name }) => name),
+    columns: reading.tokens.filter(isName).map(unquoted),
     attributes: uses,
     render: (place) =>
       edited(fragment.text, [...edits, ...uses.map((use) => ({ ...use, text: place(use) }))]).slice(BEFORE.length),
@@ -117,8 +120,7 @@ function expressionIn(dialect: SqlDialect, written: string, error: ErrorInFragme
 }
 
 function placeOf({ tokens }: Fragment, colon: number): Omit<AttributeUse, 'name'> {
-  const nameAt = (index: number): string | undefined =>
-    isName(tokens[index]) ? tokens[index].text.replace(/^["`]|["`]$/g, '') : undefined
+  const nameAt = (index: number): string | undefined => (isName(tokens[index]) ? unquoted(tokens[index]) : undefined)
   if (COMPARISON.test(keyAt(tokens, colon - 1))) return { takes: 'one', column: nameAt(colon - 2) }
   if (COMPARISON.test(keyAt(tokens, colon + 2))) return { takes: 'one', column: nameAt(colon + 3) }
   let open = colon - 1

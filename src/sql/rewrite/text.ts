@@ -119,6 +119,10 @@ export function isName(token: Token | undefined): token is Token {
   return token?.kind === 'word' || token?.kind === 'quoted'
 }
 
+export function unquoted({ text }: Token): string {
+  return text.replace(/^["`]|["`]$/g, '')
+}
+
 function endOf(token: Token | undefined): number {
   return token ? token.start + token.text.length : 0
 }
