@@ -32,6 +32,7 @@ export function attributeOf({ user, attributes = {} }: Attributes, name: string)
   if (value == null || value === '') throw new UnusableAttribute(name, 'is missing')
   const items: unknown[] = Array.isArray(value) ? value : [value]
   if (items.length > MOST_ITEMS) throw new UnusableAttribute(name, `has more than ${MOST_ITEMS} values`)
+  if (items.includes('')) throw new UnusableAttribute(name, 'has an empty item')
   if (!items.every(isScalar)) throw new UnusableAttribute(name, 'is not a text, number, boolean, date or list of those')
   return value
 }
@@ -63,6 +64,11 @@ function isScalar(value: unknown): boolean {
   if (typeof value === 'number') return Math.abs(value) <= Number.MAX_SAFE_INTEGER
   if (value instanceof Date) return !Number.isNaN(value.getTime())
   return typeof value === 'string' ? !/[\0\p{Surrogate}]/u.test(value) : /^(bigint|boolean)$/.test(typeof value)
+}
+
+/** A comma may part two values, or join a client's own header to the proxy's, so outside JSON it leaves the value missing. */
+export function attributeFromHeader(text = ''): Attribute {
+  return text.includes(',') && parseJson(text) === undefined ? '' : attributeFromText(text)
 }
 
 /** From a flag or a header: JSON, or else text. A number that would be spelled otherwise, as `1e3` would, stays text. */

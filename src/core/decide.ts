@@ -46,7 +46,7 @@ export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances)
   const unlisted = (known.listed ?? facts.listings).find((name) => !accessTo(policy, name))
   if (unlisted) return refuse({ kind: 'listing' }, hiddenTable(policy, unlisted).rule)
 
-  const call = facts.functions.find((use) => needsPermit(use, known) && !permits(policy, use.name, known.namespace))
+  const call = unpermittedCall(policy, facts, known)
   if (call) return refuse({ kind: 'function', name: call.name }, ruleFor(policy, 'functions'))
 
   for (const use of facts.tables) {
@@ -68,6 +68,14 @@ export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances)
 export function hiddenTable(policy: CallerPolicy, table: ResolvedName): Refusal {
   const [denial] = denialsOn(policy.denyTables, table.parts)
   return refuse({ kind: 'table', table }, denial?.origin.rule ?? ruleFor(policy, 'tables'))
+}
+
+export function unpermittedCall(
+  policy: CallerPolicy,
+  { functions }: Facts,
+  known: Circumstances,
+): FunctionUse | undefined {
+  return functions.find((use) => needsPermit(use, known) && !permits(policy, use.name, known.namespace))
 }
 
 function needsPermit({ name, kind }: FunctionUse, { userFunctions }: Circumstances): boolean {

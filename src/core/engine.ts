@@ -64,8 +64,20 @@ export type Reads = Pick<DryRun, 'tables' | 'routines'>
 export interface ViewQuery {
   /** The view's query alone, or `null` for a view whose text this identity cannot get. */
   sql: string | null
+  /** It is materialized, and the engine never runs `sql` for a query. */
+  isStored?: boolean
   /** Where the names in `sql` resolve. */
   namespace: Namespace
+}
+
+export interface DefinedColumn extends Column {
+  id?: number
+  /** For a domain, the type that it is over. */
+  baseType?: string
+  /** Given where it is not the database's default. */
+  collation?: string
+  /** It is generated when it is read. */
+  isComputed?: boolean
 }
 
 /** What the guard must know of a table or view to judge a statement on it. */
@@ -74,7 +86,7 @@ export interface TableDefinition {
   name: Name
   /** Stays the same when the table is renamed, where the engine has such a thing. So does a column's. */
   id?: string
-  columns: (Column & { id?: number })[]
+  columns: DefinedColumn[]
   /** Given where the engine lets a GROUP BY of these columns stand for all the others. */
   primaryKey?: string[]
   /** Present for a view, also a materialized one. */

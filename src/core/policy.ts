@@ -48,6 +48,7 @@ export interface RowFilter extends Denial {
   condition: string
 }
 
+/** From the one that shows least to the one that shows most. */
 export const MASK_KINDS = ['hide', 'blank', 'hash', 'partial'] as const
 
 export interface Mask extends DeniedColumn {

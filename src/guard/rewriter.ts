@@ -1,5 +1,6 @@
 // Loaded only for a policy that has row filters, masks or denied values.
 import { createHmac } from 'node:crypto'
+import { complain } from '../audit/operator-log.js'
 import { ConfigError } from '../core/errors.js'
 import type { Denial, Origin, Policy } from '../core/policy.js'
 import type { Locate } from '../options/validate.js'
@@ -8,6 +9,8 @@ import type { SqlReader } from '../sql/reader.js'
 import { type RuleSql, readRuleSql } from '../sql/rewrite/rule-sql.js'
 import { explainFailure, misfitRules } from './catalog/rule-check.js'
 import { rewriteStatement } from './steps/rewrite.js'
+
+const SHORTEST_SAFE_KEY = 16
 
 /** The SQL of a policy's row filters and masks, and the steps that use it. */
 export class Rewriter {
@@ -36,6 +39,8 @@ export class Rewriter {
       if (text !== undefined)
         sqlByOrigin.set(origin, await readRuleSql({ written: text, isFilter: 'condition' in denial }, source, error))
     }
+    if (maskKey && maskKey.length < SHORTEST_SAFE_KEY)
+      complain(`${locate(['maskKey'])}: warning: a maskKey this short can be guessed.`)
     return new Rewriter(sqlByOrigin, maskKey && createHmac('sha256', maskKey).update('queryward mask').digest('hex'))
   }
 

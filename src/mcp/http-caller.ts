@@ -1,4 +1,4 @@
-import { attributeFromText, mapAttributes } from '../core/attributes.js'
+import { attributeFromHeader, mapAttributes } from '../core/attributes.js'
 import { ConfigError } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
 import { type BearerOptions, bearerVerifier } from './bearer.js'
@@ -50,7 +50,7 @@ export function callerReader(options: CallerOptions, groupUse: GroupUse): Caller
       const isClear = valuesOf(headers, trustedProxy.groupsHeader).length <= 1
       const { attributeHeaders } = trustedProxy
       const attributes =
-        attributeHeaders && mapAttributes(attributeHeaders, (name) => attributeFromText(header(name) ?? ''))
+        attributeHeaders && mapAttributes(attributeHeaders, (name) => attributeFromHeader(header(name)))
       identity = user && isClear ? { user, groups: groups?.map((group) => group.trim()), attributes } : undefined
     }
     if (!identity) return undefined

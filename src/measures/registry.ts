@@ -4,7 +4,7 @@ import type { Facts } from '../core/facts.js'
 import { hiddenColumnsOn } from '../core/masks.js'
 import type { Namespace } from '../core/names.js'
 import { type CallerPolicy, denialsOn, deniesColumn } from '../core/policy.js'
-import { type Refusal, refusalIn } from '../core/verdict.js'
+import { type Refusal, refusalIn, refuse } from '../core/verdict.js'
 import type { Field, View } from './model.js'
 import type { Template } from './templates.js'
 
@@ -27,17 +27,16 @@ export class Registry {
 
   /** It ignores denied values. The guard refuses those when the template is called, and points to measures. */
   refusalOf({ facts }: Template, policy: CallerPolicy): Refusal | undefined {
-    return decideWithAllRows(policy, facts, this.namespace)
+    return decideWithAllRows(policy, facts, this.namespace) ?? hiddenColumnUse(policy, facts)
   }
 
   #visiblePart(view: View, policy: CallerPolicy): View[] {
     const denials = denialsOn(policy.denyValues, view.table)
     const isTelling = mentionsAny(denials)
-    const hidden = hiddenColumnsOn(policy, view.table)
     // Denied values are left out of the view's own table. A subquery on any table that has some is not offered.
-    const isAllowed = ({ facts, columns }: Field): boolean =>
+    const isAllowed = ({ facts }: Field): boolean =>
       !decideWithAllRows(policy, facts, this.namespace) &&
-      !columns.some((column) => deniesColumn(hidden, column)) &&
+      !hiddenColumnUse(policy, facts) &&
       facts.tables.slice(1).every(({ name }) => denialsOn(policy.denyValues, name.parts).length === 0)
     const visible = (fields: readonly Field[]): Field[] =>
       fields
@@ -48,6 +47,17 @@ export class Registry {
       ? []
       : [{ ...view, measures, dimensions: visible(view.dimensions) }]
   }
+}
+
+/** Reviewed SQL that names a hidden column would fail, and its message would give the name away. A star is fine. */
+function hiddenColumnUse(policy: CallerPolicy, { tables }: Facts): Refusal | undefined {
+  for (const { name, columns } of tables) {
+    const hidden = hiddenColumnsOn(policy, name.parts).find((denial) =>
+      columns.some((one) => deniesColumn([denial], one)),
+    )
+    if (hidden) return refuse({ kind: 'column', table: name.parts, column: hidden.column }, hidden.origin.rule)
+  }
+  return undefined
 }
 
 export function decideWithAllRows(policy: CallerPolicy, facts: Facts, namespace: Namespace): Refusal | undefined {

@@ -126,7 +126,11 @@ export const policyOptions = strict(
       )
       .optional(),
     rules: z.array(rule).optional(),
-    maskKey: z.string('expected a secret, as text').min(1).optional(),
+    maskKey: z
+      .string('expected a secret, as text')
+      .min(1)
+      .refine((key) => !/^\$\w+$/.test(key), `a variable is written \${NAME}, and this text would be the key itself`)
+      .optional(),
   },
   meantKey,
 ).superRefine((policy, context) => {

@@ -39,7 +39,9 @@ export interface Select {
 export interface Grouping {
   /** Those of its `clauses` that are the HAVING, which an engine may move into the WHERE. */
   having: Terms
-  /** The keys of a plain GROUP BY, each with the columns that it may stand for, the likelier first. */
+  /** What its ROLLUP, CUBE and GROUPING SETS name. */
+  inSets: Terms
+  /** The other keys of its GROUP BY, each with the columns that it may stand for, the likelier first. */
   keys: readonly { at: number; names: readonly Name[] }[]
 }
 
@@ -154,9 +156,10 @@ export interface JoinStep {
 
 /**
  * An entry of a select list. An entry that is just a star is given as that `Star`. `path` is the dotted name that an
- * entry with no alias is called after, on DuckDB, whose ORDER BY may not find it by that name.
+ * entry with no alias is called after, on DuckDB, whose ORDER BY may not find it by that name. `column` is given,
+ * on PostgreSQL, for an entry that is nothing but that column.
  */
-export type Item = Star | { kind: 'value'; terms: Terms; name?: string; path?: Name }
+export type Item = Star | { kind: 'value'; terms: Terms; name?: string; path?: Name; column?: Name }
 
 /** `name` is given when the key is one bare identifier, which an output column of that name then settles. */
 export interface SortKey {

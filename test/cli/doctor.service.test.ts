@@ -100,3 +100,17 @@ test('the grants leave out denied columns, on a partition too', async () => {
   for (const sql of ['email FROM shop.customers', '"Key" FROM shop.logins', '"Key" FROM shop.logins_1'])
     await expect(read(sql)).rejects.toThrow('permission denied')
 })
+
+test('the grants add what a row filter reads, and leave out a hidden column', async () => {
+  const shop = await server.shop()
+  const { leastPrivilege, readableOutsidePolicy } = await doctor(shop.url, {
+    tables: ['shop.customers'],
+    rowFilters: { 'shop.customers': "country = 'FR' AND id IN (SELECT id FROM hr.salaries)" },
+    masks: { 'shop.customers.email': 'hide', 'shop.customers.country': 'hide' },
+  })
+  expect(leastPrivilege.filter((line) => line.startsWith('GRANT SELECT'))).toEqual([
+    expect.stringContaining('("id", "name", "country") ON "shop"."customers"'),
+    expect.stringContaining('ON "hr"."salaries"'),
+  ])
+  expect(readableOutsidePolicy).not.toContain('hr.salaries')
+})

@@ -82,12 +82,15 @@ test.each([
 })
 
 test.each([
-  ["SELECT 1 FROM t JOIN p ON t.id = p.big WHERE p.note LIKE 'a%'", undefined],
-  ['SELECT 1 FROM t JOIN p USING (id) WHERE p.price > 0', undefined],
-  ["SELECT (SELECT max(price) FROM t WHERE t.id = p.id) FROM p WHERE p.note ~ 'a'", undefined],
-  ['SELECT 1 FROM p, LATERAL (SELECT 1 FROM t WHERE t.id = p.id) l WHERE p.price > 0', undefined],
-  ['SELECT 1 FROM p WHERE EXISTS (SELECT FROM t WHERE t.id = p.id)', undefined],
+  ["SELECT 1 FROM t JOIN p ON t.id = p.big WHERE p.note LIKE 'a%'", ''],
+  ['SELECT 1 FROM t JOIN p USING (id) WHERE p.price > 0', ''],
+  ["SELECT (SELECT max(price) FROM t WHERE t.id = p.id) FROM p WHERE p.note ~ 'a'", ''],
+  ['SELECT 1 FROM p, LATERAL (SELECT 1 FROM t WHERE t.id = p.id) l WHERE p.price > 0', ''],
+  ['SELECT 1 FROM p WHERE EXISTS (SELECT FROM t WHERE t.id = p.id)', ''],
   ['SELECT n FROM (SELECT note::int AS n FROM t) s', undefined],
+  ['WITH s AS (SELECT id FROM t) SELECT 1 FROM s JOIN p ON p.id = s.id', undefined],
+  ['WITH s AS (SELECT id AS k FROM p) SELECT (SELECT max(price) FROM t WHERE t.id = s.k) FROM s', undefined],
+  ['WITH s AS (SELECT price AS id FROM t) SELECT 1 FROM s WHERE id = 1', 'price'],
   ['SELECT 1 FROM t JOIN p USING (price)', 'price'],
   ['SELECT 1 FROM t NATURAL JOIN p', 'id, big, price, note, day, email'],
   ['SELECT 1 FROM t JOIN p ON t.id = p.id JOIN p q ON q.big = p.id WHERE q.big = (SELECT 1 / 0)', 'id'],

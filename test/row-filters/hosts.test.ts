@@ -2,7 +2,7 @@
 import { request } from 'node:http'
 import { afterAll, expect, onTestFinished, test } from 'vitest'
 import { adkTools, sqlGuardCallback } from '../../src/adapters/adk/index.js'
-import { attributeFromText } from '../../src/core/attributes.js'
+import { attributeFromHeader, attributeFromText } from '../../src/core/attributes.js'
 import { call, conversation, foreignTool, outcomes } from '../adapters/adk/harness.js'
 import { LOOPS } from '../adapters/loops.js'
 import { queryward } from '../support/command.js'
@@ -78,6 +78,10 @@ test.each([
   ['["EU", 1]', ['EU', 1]],
 ])('the text %s is the attribute %j', (text, value) => {
   expect(attributeFromText(text)).toEqual(value)
+})
+
+test("a header's comma is ambiguous outside JSON, so the attribute is missing", () => {
+  expect(['EU, US', '"Acme, Inc"', '["EU","US"]'].map(attributeFromHeader)).toEqual(['', 'Acme, Inc', ['EU', 'US']])
 })
 
 test("a token's claims give them, and /v1/check refuses what needs them", async () => {

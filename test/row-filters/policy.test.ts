@@ -1,12 +1,10 @@
-// How row filters and masks are written, combined and checked, and what a caller must bring.
-import { join } from 'node:path'
-import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { loadGuard } from '../../src/index.js'
+// How row filters and masks are written and combined, and what a caller must bring.
+import { describe, expect, test } from 'vitest'
 import { operatorLog, outcome } from '../support/catalog.js'
-import { queryward } from '../support/command.js'
 import { guardOn, scratch, shopDatabase, watchedGuard } from '../support/shop.js'
 import { CALLER, hashed, MASK_KEY, policyWith, setUp } from './tenants.js'
 
+const UUID = '6f1c0d52-3b1e-4c57-9a55-0d2f6f3f1a10'
 const folder = scratch()
 const database = await shopDatabase(
   folder(),
@@ -16,6 +14,7 @@ const database = await shopDatabase(
     "CREATE TABLE crm.leads AS SELECT * FROM (VALUES (1, '7', 'a@x.io', 1234567), (2, '007', 'b@x.io', 1), (3, 'o''k', NULL, 2)) t(id, tenant, email, pin)",
     "CREATE TABLE crm.calls AS SELECT '7' AS tenant, 'a@x.io' AS email",
     "CREATE TABLE crm.notes AS SELECT '7' AS tenant",
+    `CREATE TABLE app.keys AS SELECT '${UUID}'::UUID AS owner, true AS is_live, DATE '2026-01-31' AS day`,
     "CREATE TABLE members AS SELECT 'ana' AS login, 2 AS id",
   ].join(';'),
 )
@@ -43,13 +42,15 @@ describe('attributes', () => {
     ['region NOT IN (:regions)', ['EU'], 6],
     ['list_contains(:regions, region)', ['EU', 'UK'], 6],
     ['region IN (:regions)', ["EU') OR ('1' = '1", "\\' OR true --"], 0],
+    ['region = ANY (:regions)', 'EU', 3],
+    [':regions > 9', 10, 9],
     ['region=:regions -- a comment', 'EU', 3],
   ])('%s with %j', async (condition, regions, count) => {
     expect(await stores(condition, regions)).toEqual([[count]])
   })
 
   test.each(
-    [undefined, null, '', Number.NaN, 2 ** 53, { id: 1 }, [null], [[1]], 'a\0b', Array(10_001).fill('EU')].map(
+    [undefined, null, '', Number.NaN, 2 ** 53, { id: 1 }, [null], [''], [[1]], 'a\0b', Array(10_001).fill('EU')].map(
       (one) => [one],
     ),
   )('refuse one that is missing or unusable (%#)', async (regions) => {
@@ -100,6 +101,16 @@ describe('attributes', () => {
   ])('%s is compared with a number only if it is one', async (tenant, right) => {
     const policy = { ...APP, rowFilters: { 'app.orders': ':tenant = tenant_id' } }
     expect(await ask(policy, 'SELECT DISTINCT tenant_id FROM app.orders', { attributes: { tenant } })).toEqual(right)
+  })
+
+  test.each([
+    ['owner', UUID, UUID.slice(1)],
+    ['is_live', 'true', 'maybe'],
+    ['day', '2026-01-31', '2026-02-31'],
+  ])('one for the column %s must be of its type', async (column, right, wrong) => {
+    const policy = { ...APP, rowFilters: { 'app.keys': `${column} = :value` } }
+    const count = (value) => ask(policy, 'SELECT count(*) FROM app.keys', { attributes: { value } })
+    expect([await count(right), await count(wrong)]).toEqual([[[1]], 'not_authorized'])
   })
 
   test('they are read once, when the call starts', async () => {
@@ -227,72 +238,5 @@ describe('masks', () => {
     expect(await ask(policy, `SELECT email, length(${placeholder}) FROM crm.leads`)).toMatch(
       /^(invalid_query|unsupported_sql)$/,
     )
-  })
-})
-
-describe('at load', () => {
-  const configWith = (...lines) =>
-    join(
-      folder({
-        'q.yaml': [
-          'sources:',
-          '  app:',
-          `    engine: { type: duckdb, database: ${database} }`,
-          '    policy:',
-          '      tables: ["app.*", "crm.*"]',
-          ...lines.map((line) => `      ${line}`),
-        ].join('\n'),
-      }),
-      'q.yaml',
-    )
-
-  test.each([
-    ['rowFilters', 'app.orders: tenant = :tenant', /row filter does not fit app.orders.*tenant_id.*"tenant"/],
-    ['rowFilters', 'app.order: tenant_id = :tenant', /filters app.order, and there is no such table/],
-    ['rowFilters', '"app.*": tenant_id = :tenant', /does not fit app.countries/],
-    ['rowFilters', 'app.orders: tenant_id', /does not fit app.orders/],
-    ['rowFilters', 'app.orders: max(id) > 1', /does not fit app.orders/],
-    ['rowFilters', 'app.orders: id IN (SELECT id FROM app.nothing)', /does not fit app.orders.*nothing/],
-    ['rowFilters', 'app.orders: id = 1) OR (true', /brackets do not match/],
-    ['rowFilters', 'app.orders: id = 1; DROP TABLE x', /no semicolon/],
-    ['rowFilters', 'app.orders: id = = 1', /cannot parse/],
-    ['rowFilters', 'app.orders: id = $1', /written as :name/],
-    ['rowFilters', `app.orders: "code <> ':tenant'"`, /without quotes/],
-    ['rowFilters', 'app.orders: " "', /expected SQL/],
-    ['rowFilters', 'app.orders:', /expected SQL/],
-    ['rowFilters', '"!app.orders": "true"', /cannot be negated/],
-    ['masks', 'app.customers.emial: blank', /masks app.customers.emial.*Did you mean email/],
-    ['masks', 'app.customers.email: hashed', /expected hide, blank, hash, partial or \{ sql \}/],
-    ['masks', 'app.customers.email: hash', /needs the policy's maskKey/],
-    ['masks', 'app.customers.zip: { sql: "left(zap, 2)" }', /mask on zip does not fit app.customers/],
-    ['masks', 'app.customers.zip: { sql: "max(zip)" }', /mask on zip does not fit/],
-    ['masks', 'email: hide', /expected a name such as/],
-  ])('%s: %s is a config error with its line', async (key, entry, words) => {
-    const error = await loadGuard(configWith(`${key}:`, `  ${entry}`)).catch((thrown) => thrown)
-    expect(error).toMatchObject({ name: 'ConfigError', message: expect.stringMatching(words) })
-    expect(error.message).toContain('q.yaml:7')
-  })
-
-  test('a pattern need not fit a table that nobody may read', async () => {
-    const guard = await loadGuard(
-      configWith('denyTables: [app.countries, app.items, app.stores]', 'rowFilters: { "app.*": tenant_id = 1 }'),
-    )
-    onTestFinished(() => guard.close())
-    expect((await guard.query({ sql: 'SELECT count(*) FROM app.orders' })).rows).toEqual([[40]])
-  })
-
-  test('`queryward policy` shows them, and needs no key, which only opening the source does', async () => {
-    const config = configWith(
-      'rowFilters: { app.orders: id < 3 }',
-      'masks: { app.orders.code: hash }',
-      `maskKey: \${TEST_MASK_KEY}`,
-    )
-    const { stdout } = await queryward('.', ['policy', '--config', config])
-    expect(stdout).toMatch(/rowFilters +app.orders: id < 3 +base.*\nmasks +app.orders.code: hash/)
-    await expect(loadGuard(config)).rejects.toThrow(/q.yaml:8: the environment variable TEST_MASK_KEY is not set/)
-    vi.stubEnv('TEST_MASK_KEY', MASK_KEY)
-    onTestFinished(() => vi.unstubAllEnvs())
-    const ran = await queryward('.', ['query', 'SELECT code FROM app.orders LIMIT 1', '--json', '--config', config])
-    expect(JSON.parse(ran.stdout).rows).toEqual([[hashed('10')]])
   })
 })

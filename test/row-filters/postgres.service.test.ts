@@ -53,14 +53,45 @@ test('what cannot be kept is refused, and no parameter of the guard can be read'
 })
 
 test('a key that a mask makes ambiguous groups nothing, and a json column stays out of the GROUP BY', async () => {
-  const { guardWith } = await server.shop(`${TENANTS} ALTER TABLE app.stores ADD doc json`)
+  const { guardWith } = await server.shop(
+    `${TENANTS} CREATE DOMAIN app.document AS json; ALTER TABLE app.stores ADD doc json, ADD more app.document`,
+  )
   const { guard } = await guardWith({
     tables: ['app.*'],
     masks: { 'app.orders.id': 'partial', 'app.stores.code': 'hash' },
     maskKey: MASK_KEY,
   })
   expect(await outcome(guard, 'SELECT qty FROM app.orders GROUP BY id')).toBe('invalid_query')
-  expect(await outcome(guard, 'SELECT code, count(doc) FROM app.stores GROUP BY id')).toBe('ok')
+  expect(await outcome(guard, 'SELECT code, count(doc), count(more) FROM app.stores GROUP BY id')).toBe('ok')
+})
+
+test.each([
+  ['a generated column', 'n int GENERATED ALWAYS AS (10 / qty) VIRTUAL', 'n = 5'],
+  ['two collations', 'a text COLLATE "C", ADD b text COLLATE "POSIX"', 'a < b'],
+])('a plain comparison of %s fails on no hidden row', async (_, added, condition) => {
+  const fill = added.startsWith('a ') ? "UPDATE app.items SET a = 'a', b = 'b' WHERE qty = 0" : ''
+  const { guardWith } = await server.shop(`${TENANTS} ALTER TABLE app.items ADD ${added}; ${fill}`)
+  const { guard } = await guardWith(policyWith())
+  expect(await outcome(guard, `SELECT id FROM app.items WHERE ${condition}`, CALLER)).toBe('ok')
+})
+
+test('attributes keep their kind where no column gives them a type', async () => {
+  const { guardWith } = await server.shop(TENANTS)
+  const filter = ":level > :least AND day > DATE '2026-01-05' - :days"
+  const { guard } = await guardWith({ tables: ['app.orders'], rowFilters: { 'app.orders': filter } })
+  const attributes = { level: 10, least: 9, days: 2 }
+  expect((await guard.query({ sql: 'SELECT count(*) FROM app.orders' }, { attributes })).rows).toEqual([[15]])
+})
+
+test('a filter that needs a number loads, and one that the identity may not check draws a warning', async () => {
+  const told = operatorLog()
+  const { name, run, guardWith } = await server.shop(TENANTS)
+  const policy = { tables: ['app.orders'], rowFilters: { 'app.orders': 'day > current_date - :days' } }
+  const { guard } = await guardWith(policy)
+  expect(await outcome(guard, 'TABLE app.orders', { attributes: { days: 7 } })).toBe('ok')
+  await run(`CREATE ROLE ${name}_outsider LOGIN`)
+  await guardWith(policy, { url: server.urlOf(name, `${name}_outsider`) })
+  expect(told()).toMatch(/row filter of app.orders cannot be checked/)
 })
 
 test('the identity needs no grant on a hidden or unused column, and a refusal does not name the filter’s table', async () => {

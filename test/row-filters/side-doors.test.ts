@@ -20,6 +20,7 @@ const SETUP = [
   'CREATE VIEW v.contacts AS SELECT email, phone AS tel FROM app.customers',
   'CREATE VIEW v.emails AS SELECT email FROM app.customers',
   'CREATE VIEW v.countries AS SELECT name FROM app.countries',
+  'CREATE VIEW v.logins AS SELECT email, lower(email) AS login FROM app.customers',
   'CREATE TABLE v.events_1 AS SELECT 1 AS tenant_id',
 ].join(';')
 const database = await shopDatabase(folder(), SETUP)
@@ -76,7 +77,20 @@ describe.each(Object.entries(ENGINES))('a view on %s', (_, open) => {
     expect(await showing({ 'v.contacts.tel': 'blank' })).toEqual([])
     expect(await showing({ 'v.*.email': 'blank' })).toEqual(['emails'])
     expect(await showing({ 'v.*.email': 'blank' }, ['v.*', 'app.*'])).toEqual([])
+    expect(await showing({ 'v.*.email': 'partial' })).toEqual([])
+    expect(await showing({ 'v.contacts.email': 'blank' })).toEqual([])
     expect(await showing({ 'v.contacts.email': 'blank', 'v.contacts.tel': 'blank' })).toEqual(['contacts'])
+  })
+
+  test('a mask by pattern does not vouch for a view that uses the column twice', async () => {
+    const { guard } = await open({ tables: ['v.logins'], masks: { '*.email': 'blank' } })
+    expect(await outcome(guard, 'SELECT login FROM v.logins', caller)).toBe('table_not_allowed')
+  })
+
+  test('a filter by pattern does not stand in for another filter on the table', async () => {
+    const showing = (filter) => listed({ tables: VIEWS, rowFilters: { 'app.orders': filter, 'v.ord*': 'id > 0' } })
+    expect(await showing(FILTERS.equality)).not.toContain('orders')
+    expect(await showing('id > 0')).toContain('orders')
   })
 })
 
@@ -87,6 +101,32 @@ describe('on DuckDB', () => {
       rowFilters: { ...FILTER, 'v.orders': FILTERS.equality },
     })
     expect((await guard.query({ sql: 'SELECT DISTINCT tenant_id FROM v.orders' }, CALLER)).rows).toEqual([[1]])
+  })
+
+  test('a view that calls a function of the schema is refused, unless the policy trusts the function', async () => {
+    const file = await shopDatabase(
+      folder(),
+      `${SETUP}; CREATE MACRO total() AS (SELECT count(*) FROM app.orders); CREATE VIEW v.total AS SELECT total() AS n`,
+    )
+    const asked = async (more) =>
+      outcome((await guardOn(file, { tables: ['v.total'], rowFilters: FILTER, ...more })).guard, 'FROM v.total', CALLER)
+    expect([await asked({}), await asked({ functions: ['total'] })]).toEqual(['table_not_allowed', 'ok'])
+  })
+
+  test('a generated column is not computed for a hidden row', async () => {
+    const file = await shopDatabase(
+      folder(),
+      `CREATE SCHEMA app; CREATE TABLE app.t (tenant_id INT, big BIGINT, small AS (CAST(big AS INTEGER)));
+       INSERT INTO app.t VALUES (1, 5)`,
+    )
+    const statements = []
+    const execute = async ({ sql }) => statements.push(sql) && { columns: [], rows: [] }
+    const policy = { tables: ['app.t'], rowFilters: { 'app.t': FILTERS.list } }
+    const { guard } = await watchedGuard(file, policy, { replaced: { execute } })
+    await guard.query({ sql: 'SELECT 1 FROM app.t WHERE big = 4 AND small = 5' }, CALLER)
+    expect(['big = 4', 'small = 5'].map((text) => statements[0].replaceAll('"', '').split(text).length - 1)).toEqual([
+      2, 1,
+    ])
   })
 
   test.each([
@@ -188,10 +228,12 @@ describe('on DuckDB', () => {
           measures: [
             { name: 'count', expr: 'COUNT(*)' },
             { name: 'orders', expr: 'MAX((SELECT COUNT(*) FROM app.orders))' },
+            { name: 'secret_length', expr: 'MAX((SELECT MAX(length(c.secret)) FROM app.customers c))' },
           ],
         },
       },
       templates: {
+        secrets: { comment: 'All', owner: 'crm', sql: 'SELECT secret FROM app.customers' },
         customer: {
           comment: 'One customer',
           owner: 'crm',
@@ -211,6 +253,7 @@ describe('on DuckDB', () => {
     expect((await guard.queryMeasures({ measures: ['count'] })).code).toBe('not_authorized')
     expect((await guard.listMeasures({}, CALLER)).rows.join()).not.toContain('secret')
 
+    expect(guard.tools({ caller: CALLER }).map(({ name }) => name)).not.toContain('secrets')
     const template = guard.tools({ caller: CALLER }).find(({ name }) => name === 'customer')
     expect((await template.run({ tenant: 3 })).rows).toEqual([])
     expect((await template.run({ tenant: 2 })).rows).toEqual([

@@ -36,6 +36,8 @@ twinOn(
       { sql: 'SELECT id FROM app.orders WHERE id = $id OR qty = $tenant', params: { id: 4, tenant: 2 } },
       { sql: 'SELECT id, $2 FROM app.orders WHERE id < $1', params: [7, 'x'] },
       { sql: 'SELECT id FROM app.orders WHERE id < ? AND qty > ?', params: [9, 2] },
+      { sql: 'SELECT id FROM app.orders WHERE id=? OR qty>=?', params: [1, 5] },
+      { sql: 'SELECT id FROM app.orders WHERE id < ?2 AND qty > ?1', params: [2, 9] },
       { sql: 'SELECT id FROM app.orders WHERE id = ANY($ids)', params: { ids: [1, 3, 4] } },
     ],
     random: {

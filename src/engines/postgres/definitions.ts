@@ -39,6 +39,7 @@ const keyOf = (partitioned: string, children: string): string => `ARRAY(
     regexp_replace(k.conbin::text, '[{]NULLTEST :arg [{]VAR [^}]*[}] :nulltesttype 1', '', 'g'),
     ':varattno ' || a.attnum::text || ' ') > 0)`
 
+const DEFAULT_COLLATION = 100
 const IS_VIEW = `c.relkind IN ('v', 'm')`
 const HAS_FAMILY = `(c.relhassubclass OR c.relkind = 'p' OR EXISTS (SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid))`
 
@@ -49,7 +50,11 @@ const HAS_FAMILY = `(c.relhassubclass OR c.relkind = 'p' OR EXISTS (SELECT FROM 
 const definitionsWith = (more: string): string => `
   SELECT (SELECT pg_catalog.to_json(one) FROM (
     SELECT c.oid::text AS id, ARRAY[n.nspname, c.relname] AS name, ${more}, ARRAY(
-      SELECT pg_catalog.json_build_object('name', a.attname, 'type', format_type(a.atttypid, NULL), 'id', a.attnum)
+      SELECT pg_catalog.json_strip_nulls(pg_catalog.json_build_object(
+        'name', a.attname, 'type', format_type(a.atttypid, NULL), 'id', a.attnum,
+        'baseType', (SELECT format_type(t.typbasetype, NULL) FROM pg_type t WHERE t.oid = a.atttypid AND t.typtype = 'd'),
+        'collation', CASE WHEN a.attcollation NOT IN (0::oid, ${DEFAULT_COLLATION}::oid) THEN a.attcollation::text END,
+        'isComputed', CASE WHEN a.attgenerated = 'v' THEN true END))
       FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum
     ) AS columns, (
       SELECT k.conkey FROM pg_constraint k WHERE k.conrelid = c.oid AND k.contype = 'p' AND NOT k.condeferrable
@@ -66,6 +71,7 @@ const SHORT = definitionsWith(`(${IS_VIEW} OR ${HAS_FAMILY}) AS "hasMore"`)
 const WHOLE = definitionsWith(`
     CASE WHEN ${IS_VIEW} THEN pg_catalog.json_build_object(
       'sql', CASE WHEN $3::boolean THEN pg_get_viewdef(c.oid) END,
+      'isStored', c.relkind = 'm',
       'reads', ${namesOf(`ARRAY(
         WITH RECURSIVE behind(oid) AS (SELECT c.oid UNION SELECT d.refobjid FROM behind, LATERAL (
           SELECT d.refobjid FROM ${readsOf('behind.oid')}) d
@@ -88,7 +94,7 @@ const NAMES = `SELECT ARRAY[n.nspname, c.relname] AS name FROM ${RELATIONS} WHER
 interface Row extends Pick<TableDefinition, 'id' | 'name' | 'columns'> {
   keyIds: number[] | null
   hasMore?: boolean
-  view?: { sql: string | null; reads: Name[] } | null
+  view?: { sql: string | null; isStored: boolean; reads: Name[] } | null
   family?: Required<Pick<TableDefinition, 'parents' | 'relatives' | 'partitionKey' | 'ancestorsKey'>> | null
 }
 
@@ -150,7 +156,10 @@ export class Definitions {
       name: qualified(name),
       columns,
       ...(keyIds && { primaryKey: columns.filter((one) => keyIds.includes(one.id ?? 0)).map((one) => one.name) }),
-      ...(view && { view: { sql: view.sql, namespace }, reads: view.reads.map(qualified) }),
+      ...(view && {
+        view: { sql: view.sql, namespace, ...(view.isStored && { isStored: true }) },
+        reads: view.reads.map(qualified),
+      }),
       ...(family && { ...family, parents: family.parents.map(qualified), relatives: family.relatives.map(qualified) }),
     }
   }

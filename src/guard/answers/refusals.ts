@@ -1,7 +1,15 @@
 import { hiddenColumnsOn } from '../../core/masks.js'
 import type { Name, ResolvedName } from '../../core/names.js'
 import { likelyMeant, nearest } from '../../core/nearest.js'
-import { accessTo, allowedNames, type CallerPolicy, deniesColumn, isPattern, offersTool } from '../../core/policy.js'
+import {
+  accessTo,
+  allowedNames,
+  type CallerPolicy,
+  deniesColumn,
+  isPattern,
+  localKey,
+  offersTool,
+} from '../../core/policy.js'
 import { type BlockedCode, type Failure, failure } from '../../core/result.js'
 import { formatBytes } from '../../core/units.js'
 import type { Reason } from '../../core/verdict.js'
@@ -109,11 +117,14 @@ function wordsFor(reason: Reason, wording: Wording): Words {
         `This text could reach a column of ${show(reason.table)} around its mask.`,
         `Name only columns that have no mask. ${OWN_TOOL_HINT}`,
       )
-    case 'bypass':
-      return ofTable(
-        `${show(reason.table)} ${BYPASSES[reason.through]}.`,
-        `Query that table itself. ${tablesHint(wording)}`,
-      )
+    case 'bypass': {
+      const others = {
+        ...wording.policy,
+        unlisted: new Set([...(wording.policy.unlisted ?? []), localKey(reason.table)]),
+      }
+      const hint = `Query the tables that hold those rows. ${tablesHint({ ...wording, policy: others })}`
+      return ofTable(`${show(reason.table)} ${BYPASSES[reason.through]}.`, hint)
+    }
     case 'view': {
       const error = `View ${show(reason.view)} could show something that is not allowed.`
       return [VIEW_CODES[reason.cause] ?? 'table_not_allowed', error, `Query without it. ${tablesHint(wording)}`]

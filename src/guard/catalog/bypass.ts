@@ -1,8 +1,10 @@
 // A view, a partition or a parent shows a table's rows under another name, and so around its row filter and masks. Such
 // a name is refused unless the policy gives it rules of its own. That holds for a view that is named exactly too.
+import { unpermittedCall } from '../../core/decide.js'
 import type { TableDefinition } from '../../core/engine.js'
 import { factsAbout, type TableUse } from '../../core/facts.js'
-import { type Name, nameKey, type ResolvedName } from '../../core/names.js'
+import { maskOf } from '../../core/masks.js'
+import { foldWidely, type Name, nameKey, type ResolvedName } from '../../core/names.js'
 import {
   accessTo,
   type CallerPolicy,
@@ -39,7 +41,9 @@ export async function bypassThrough(
   const isAllKnown = await follow(call, definition, behind, new Set([nameKey(table)]))
   const { policy } = call
   const own = [...policy.rowFilters, ...policy.masks].filter((denial) => namesTable(denial, table))
-  const skipped = behind.map((one) => skippedByView(policy, name, definition, one)).find(Boolean)
+  const skipped =
+    behind.map((one) => skippedFilter(policy, table, one)).find(Boolean) ??
+    skippedMask(policy, name, definition, behind)
   // Where the guard cannot see what a view reads, only the operator's own entry for that view says that it is safe.
   const isVouchedFor = isAllKnown || own.some((denial) => !isPattern(denial.table))
   return skipped || !isVouchedFor
@@ -65,38 +69,66 @@ function skippedByRelative(
   )
 }
 
-/** A view's own entry answers for those that apply to the same callers, which are those of the same rule. */
-function skippedByView(
+/** Entries of the base, of one group or of one rule apply to the same callers. */
+function isInSameSection(one: Denial, other: Denial): boolean {
+  return one.origin.path.slice(0, -2).join() === other.origin.path.slice(0, -2).join()
+}
+
+/**
+ * The view needs the same filter, or one that the operator wrote for it by name beside the table's. A pattern with another
+ * text will not do: `app.*: tenant_id = :tenant` says nothing of `app.orders: region IN (:regions)`.
+ */
+function skippedFilter({ rowFilters }: CallerPolicy, view: Name, { use }: Behind): Denial | undefined {
+  const own = rowFilters.filter((filter) => namesTable(filter, view))
+  return denialsOn(rowFilters, use.name.parts).find(
+    (filter) =>
+      !own.some((one) => one.condition === filter.condition || (!isPattern(one.table) && isInSameSection(one, filter))),
+  )
+}
+
+/**
+ * Each masked column that the view reads needs a mask on the view's column of that name. For `SELECT phone AS tel` there
+ * is none, so it needs a mask of its own that names the view exactly.
+ */
+function skippedMask(
   policy: CallerPolicy,
   name: ResolvedName,
   view: TableDefinition,
-  { use, definition }: Behind,
+  behind: readonly Behind[],
 ): Denial | undefined {
-  const isOwn = (denial: Denial): boolean => namesTable(denial, name.parts)
-  const sectionOf = ({ origin }: Denial): string => origin.path.slice(0, -2).join()
-  const filter = denialsOn(policy.rowFilters, use.name.parts).find(
-    (one) =>
-      !policy.rowFilters.some(
-        (own) => isOwn(own) && (own.condition === one.condition || sectionOf(own) === sectionOf(one)),
-      ),
+  const own = policy.masks.filter((mask) => namesTable(mask, name.parts))
+  const read = behind.flatMap(({ use, definition }) =>
+    denialsOn(policy.masks, use.name.parts)
+      .filter((mask) => !definition || hasDeniedColumn(definition, mask))
+      .map((mask) => ({ mask, uses: usesOf(mask, use) }))
+      .filter(({ uses }) => uses > 0),
   )
-  if (filter) return filter
+  const masksRead = read.map(({ mask }) => mask)
+  const isWrittenFor = (one: Mask, mask: Mask): boolean => !isPattern(one.table) && isInSameSection(one, mask)
+  const spare = own.filter(({ column }) => !deniesColumn(masksRead, column))
+  const renamed = masksRead.filter((mask) => !hasDeniedColumn(view, mask))
+  return read.find(({ mask, uses }) => {
+    if (renamed.includes(mask)) {
+      const needed = new Set(
+        renamed.filter((other) => isInSameSection(other, mask)).map(({ column }) => foldWidely(column)),
+      )
+      return spare.filter((one) => isWrittenFor(one, mask)).length < needed.size
+    }
+    // `SELECT email, lower(email) AS login` shows it twice, so a pattern is believed only for one use in a listed view.
+    const mayUsePattern = uses === 1 && accessTo(policy, name) === 'exact'
+    const showsNoMore = (one: Mask): boolean => maskOf([one, mask], mask.column) === one
+    return !own.some(
+      (one) =>
+        deniesColumn([one], mask.column) &&
+        (isWrittenFor(one, mask) || ((mayUsePattern || !isPattern(one.table)) && showsNoMore(one))),
+    )
+  })?.mask
+}
 
-  const isRead = (mask: Mask): boolean =>
-    (!definition || hasDeniedColumn(definition, mask)) &&
-    (use.columns.some((column) => deniesColumn([mask], column)) ||
-      use.wideUses.some(({ except }) => !except.some((column) => deniesColumn([mask], column))))
-  // A view can show a column under any name, so a pattern is enough only for a view that the operator has listed.
-  const isListed = accessTo(policy, name) === 'exact'
-  const answersFor = (own: Mask, mask: Mask): boolean =>
-    hasDeniedColumn(view, mask)
-      ? deniesColumn([own], mask.column) &&
-        (isListed || !isPattern(own.table)) &&
-        (sectionOf(own) === sectionOf(mask) || own.mask === mask.mask)
-      : !isPattern(own.table) && sectionOf(own) === sectionOf(mask)
-  return denialsOn(policy.masks, use.name.parts).find(
-    (mask) => isRead(mask) && !policy.masks.some((own) => isOwn(own) && answersFor(own, mask)),
-  )
+function usesOf(mask: Mask, { columns, bareColumns = [], qualifiedColumns, wideUses }: TableUse): number {
+  const isIt = (column: string): boolean => deniesColumn([mask], column)
+  const named = [...bareColumns, ...qualifiedColumns.map(({ key }) => key)].filter(isIt).length
+  return Math.max(named, Number(columns.some(isIt))) + wideUses.filter(({ except }) => !except.some(isIt)).length
 }
 
 /** Adds all that a view reads, at any depth, to `behind`. Says whether that is surely all. */
@@ -117,7 +149,11 @@ async function follow(call: Call, view: TableDefinition, behind: Behind[], seen:
     tables.map(({ name }) => name.parts).filter((name) => !isPattern(name)),
     call,
   )
-  let isAllKnown = true
+  // A function may read any table. One that the policy names is trusted.
+  const userFunctions = facts?.functions.length ? await engine.userFunctions?.(call) : undefined
+  let isAllKnown = Boolean(
+    isUnderstood && !unpermittedCall(call.policy, facts, { namespace: engine.namespace, userFunctions }),
+  )
   for (const use of tables) {
     const key = nameKey(use.name.parts)
     const entry = entries.find(({ name }) => nameKey(name) === key)

@@ -166,11 +166,16 @@ export class Examination {
     if (!definition || (denials.length === 0 && !isRewritten)) return false
     const doubtful = [...denials, ...masks.filter((mask) => !hasDeniedColumn(definition, mask))]
     if (wideUses.length > 0 && doubtful.some((denial) => mayNotApply(denial, name.parts))) return true
-    // A rewritten table has only the columns that are known. An alias looks the same, so no warehouse is asked for this.
-    const isKnown = (column: string): boolean =>
-      [...this.#nodes.values()].some((node) => node.definition && hasDeniedColumn(node.definition, { column }))
-    if (isRewritten && source.engine.openCatalog && !bareColumns.every(isKnown)) return true
-    return qualifiedColumns.some((column) => !isRealColumn(column, { catalog: this.knownTable }))
+    if (qualifiedColumns.some((column) => !isRealColumn(column, { catalog: this.knownTable }))) return true
+    // A rewrite offers only the columns that are known. A name that no table has is more often the alias in `GROUP BY
+    // month` than a new column, so a warehouse, which is slow to ask, is not asked.
+    return (
+      isRewritten && Boolean(source.engine.openCatalog) && !bareColumns.every((column) => this.#isColumnOfAny(column))
+    )
+  }
+
+  #isColumnOfAny(column: string): boolean {
+    return [...this.#nodes.values()].some(({ definition }) => definition && hasDeniedColumn(definition, { column }))
   }
 
   async #follow(node: Node): Promise<Wanted[]> {

@@ -9,7 +9,7 @@ import type { Locate } from '../../options/validate.js'
 import { Call } from '../call.js'
 import { Deadline } from '../deadline.js'
 import type { Source } from '../source.js'
-import { deniedName, isTypoOf, subjectOf, verbOf } from './misfits.js'
+import { deniedName, isSlipOf, isTypoOf, subjectOf, verbOf } from './misfits.js'
 
 const START_UP_WAIT_MS = 10_000
 
@@ -25,12 +25,16 @@ export async function checkAtStartUp(source: Source, locate: Locate): Promise<vo
   if (policy.denials.length === 0) return
   const call = new Call(source, randomUUID(), {}, new Deadline(Number.POSITIVE_INFINITY))
   const found = engine.credential === 'token' ? undefined : await call.bestEffort(checkDenials, START_UP_WAIT_MS)
-  if (found && rewriter) await call.bestEffort((brief) => rewriter.misfits(brief, found), START_UP_WAIT_MS)
+  if (found && rewriter) {
+    const isWhole = await call.bestEffort((brief) => rewriter.misfits(brief, found).then(() => true), START_UP_WAIT_MS)
+    if (!isWhole)
+      found.warnings.push('Not every row filter and mask could be checked. `queryward doctor` checks them all.')
+  }
   // With each user's own rights, a column's denial that does not fit stops only the queries on its table.
   const fatal = (found?.misfits ?? []).filter(
     ({ denial, isFatal }) => isFatal || !engine.credential || !isOnColumn(denial),
   )
-  const faults = [...(engine.credential ? misspeltTables(source) : []), ...fatal]
+  const faults = [...(engine.credential ? misspeltTables(source) : []), ...misspeltPatterns(source), ...fatal]
   const lines = faults.map(({ denial, sentence }) => `${locate(denial.origin.path)}: ${sentence}`)
   if (lines.length > 0) throw new ConfigError([...new Set(lines)].join('\n'))
 
@@ -63,6 +67,16 @@ export async function checkDenials(call: Call): Promise<DenialFindings> {
     denialCheck.history.anchorsOf(denial).length === 0 &&
     tables.every((name) => !namesTable(denial, name) || denialCheck.history.lastSeenAt(name) >= since)
   const idle = policy.denials.filter((denial) => all && isPattern(denial.table) && matchesNothing(denial, all))
+  for (const denial of idle) {
+    const tables = (all ?? []).filter((name) => namesTable(denial, name))
+    const columns = tables.flatMap((name) => catalog.lastKnown(name)?.columns ?? []).map(({ name }) => name)
+    const meant = 'mask' in denial && isOnColumn(denial) && columns.find((column) => isSlipOf(denial.column, column))
+    if (meant)
+      misfits.push({
+        denial,
+        sentence: `The policy masks ${deniedName(denial, naming)}, which matches nothing. Did you mean ${meant}?`,
+      })
+  }
   return {
     misfits,
     warnings: idle.map(
@@ -79,6 +93,19 @@ function misspeltTables({ policy, naming }: Source): DenialFindings['misfits'] {
     const meant = allowed.find((name) => isTypoOf(denial.table, name))
     if (!meant) return []
     const sentence = `The policy ${verbOf(denial)} ${subjectOf(denial, naming)}, which it does not allow. Did you mean ${naming.display(meant)}? If not, remove that entry.`
+    return { denial, sentence }
+  })
+}
+
+/** A filter on `ap.*` would leave all of `app.*` open, with no catalog to show it on a warehouse. */
+function misspeltPatterns({ policy, naming }: Source): DenialFindings['misfits'] {
+  const allowed = policy.widest.flatMap(({ tables }) => tables.map(({ name }) => name))
+  return policy.denials.flatMap((denial) => {
+    const isRule = 'condition' in denial || 'mask' in denial
+    if (!isRule || !isPattern(denial.table) || allowed.some((name) => namesTable(denial, name))) return []
+    const meant = allowed.find((name) => isSlipOf(denial.table.at(-2) ?? '', name.at(-2) ?? ''))
+    if (!meant) return []
+    const sentence = `The policy ${verbOf(denial)} ${deniedName(denial, naming)}, and allows no such table. Did you mean the schema ${meant.at(-2)}?`
     return { denial, sentence }
   })
 }

@@ -1,9 +1,10 @@
 // Has the engine compile the SQL of row filters and masks against their tables: at the start, and after a query fails.
 import { complain } from '../../audit/operator-log.js'
 import type { Statement, TableDefinition } from '../../core/engine.js'
-import { EngineError, NOT_RUN } from '../../core/errors.js'
+import { EngineError, isAccessDenied, messageOf, NOT_RUN } from '../../core/errors.js'
 import { distinctNames, foldWidely, type Name } from '../../core/names.js'
 import { accessTo, isPattern, type Mask, namesTable, type RowFilter } from '../../core/policy.js'
+import type { Param } from '../../core/request.js'
 import { Bindings } from '../../sql/bindings.js'
 import { bindAttribute } from '../../sql/rewrite/attributes.js'
 import { plainType } from '../../sql/rewrite/leakproof.js'
@@ -39,18 +40,33 @@ export async function misfitRules(rewriter: Rewriter, call: Call, found: DenialF
         .filter((denial) => definition && namesTable(denial, table))
         .map((denial) => ({ table, definition, denial })),
     )
-    const sentences = await Promise.all(pairs.map((pair) => misfitOf(rewriter, call, pair, () => null)))
-    for (const [at, { denial, definition }] of pairs.entries()) {
-      const sentence = sentences[at]
-      if (sentence === undefined) continue
-      // A pattern is written for a schema's tables. A view that it happens to match is refused, and stops nothing else.
-      if (definition?.view && isPattern(denial.table)) found.warnings.push(`${sentence} That view cannot be queried.`)
-      else found.misfits.push({ denial, sentence, isFatal: true })
-    }
+    await Promise.all(pairs.map((pair) => checkAtLoad(rewriter, call, pair, found)))
   }
 }
 
-/** The tables that match one of these patterns and that some caller may read, less partitions. */
+async function checkAtLoad(rewriter: Rewriter, call: Call, rule: AppliedRule, found: DenialFindings): Promise<void> {
+  const { table, denial, definition } = rule
+  try {
+    // There is no caller yet. NULL fits most places, and a number is needed in one such as `current_date - :days`.
+    const sentence = await misfitOf(rewriter, call, rule, () => null)
+    const numbers = ({ isTypedByOther }: AttributeUse): Param => (isTypedByOther ? null : 1)
+    if (sentence === undefined || !(await misfitOf(rewriter, call, rule, numbers))) return
+    // A pattern is written for a schema's tables. A view that it happens to match is refused, and stops nothing else.
+    if (definition?.view && isPattern(denial.table)) found.warnings.push(`${sentence} That view cannot be queried.`)
+    else found.misfits.push({ denial, sentence, isFatal: true })
+  } catch (error) {
+    if (!isAccessDenied(error)) throw error
+    found.warnings.push(
+      `The ${subjectOf(denial)} of ${call.source.naming.display(table)} cannot be checked: ${messageOf(error)}`,
+    )
+  }
+}
+
+function subjectOf(denial: RowFilter | Mask): string {
+  return 'mask' in denial ? `mask on ${denial.column}` : 'row filter'
+}
+
+/** The tables that match one of these patterns and that some caller may read. */
 async function allowedMatches(call: Call, denials: readonly (RowFilter | Mask)[]): Promise<Name[]> {
   const { engine, naming, policy } = call.source
   const names: Name[] = []
@@ -67,7 +83,8 @@ async function allowedMatches(call: Call, denials: readonly (RowFilter | Mask)[]
 
 /**
  * An engine's message may quote a row or a filter. Only one that the statement gets without being run, while its filters
- * and masks are sound, is surely about the caller's own text. Any other error is returned as it is, and is withheld.
+ * and masks are sound, is surely about the caller's own text. That one is marked `isAboutText`, and the answer
+ * withholds the message of any error without that mark.
  */
 export async function explainFailure(
   rewriter: Rewriter,
@@ -95,25 +112,20 @@ async function misfitOf(
   rewriter: Rewriter,
   call: Call,
   rule: AppliedRule,
-  standIn?: () => null,
+  standIn?: (use: AttributeUse) => Param,
 ): Promise<string | undefined> {
   const { naming } = call.source
+  const { dialect } = naming
   const { table, denial, definition } = rule
-  const bindings = new Bindings(naming.dialect)
+  const bindings = new Bindings(dialect)
+  const bind = (value: Param): string => bindings.bind(value)
   const place = (use: AttributeUse): string =>
-    standIn
-      ? bindings.bind(standIn())
-      : bindAttribute(use, call.caller, {
-          dialect: naming.dialect,
-          columnType: columnOf(definition, use.column)?.type,
-          bind: (value) => bindings.bind(value),
-        })
+    standIn ? bind(standIn(use)) : bindAttribute(use, call.caller, { dialect, definition, bind })
   const sql = trialOf(call, rule, () => rewriter.sqlOf(denial)?.render(place))
   const fault = sql && (await compileError(call, { sql, params: bindings.params }))
   if (!fault || fault.detail.needsPartitionFilter) return undefined
-  const subject = 'mask' in denial ? `mask on ${denial.column}` : 'row filter'
   const columns = definition?.columns.map(({ name }) => naming.displayColumn(name)).join(', ')
-  return `The ${subject} does not fit ${naming.display(table)}, whose columns are ${columns}: ${fault.message.replace(/[.!]?\s*$/, '.')}`
+  return `The ${subjectOf(denial)} does not fit ${naming.display(table)}, whose columns are ${columns}: ${fault.message.replace(/[.!]?\s*$/, '.')}`
 }
 
 /** A query that compiles only if the rule fits its table, or `undefined` if there is nothing to doubt. */

@@ -60,7 +60,7 @@ export async function rewriteStatement(rewriter: Rewriter, call: Call, runnable:
   }
   if (found.size === 0 || reading.facts.kind === 'description') return { outcome: 'allowed', statement }
 
-  const governed = [...found.values()].filter(isGoverned)
+  const governed = [...found.values()].filter(hasFilterOrMask)
   for (const rules of governed) {
     rules.definition ??= await newestShard(call, rules.table)
     if (!rules.definition) return missing(call, rules.table)
@@ -92,11 +92,11 @@ export async function rewriteStatement(rewriter: Rewriter, call: Call, runnable:
   }
 }
 
-function isGoverned({ filters, masks }: Rules): boolean {
+function hasFilterOrMask({ filters, masks }: Rules): boolean {
   return filters.length + masks.length > 0
 }
 
-/** What a table only inherits from a relative is left out: the catalog's step has made sure that it has the same. */
+/** A parent's filters and masks are not sought here: `bypassThrough` has refused a partition that lacks the same. */
 function rulesOn(
   policy: CallerPolicy,
   use: TableUse,
@@ -117,7 +117,7 @@ function rulesOn(
     masks: policy.masks.filter((mask) => namesTable(mask, table) && mayApply(mask)),
     values: leavesOutValues ? denialsOn(policy.denyValues, table) : [],
   }
-  return isGoverned(rules) || rules.values.length > 0 ? rules : undefined
+  return hasFilterOrMask(rules) || rules.values.length > 0 ? rules : undefined
 }
 
 function cannotKeep({ source }: Call, rules: Rules, use: TableUse, { facts, tree }: Reading): Refusal | undefined {
@@ -144,7 +144,7 @@ function versionOf(rewriter: Rewriter, policy: CallerPolicy, rules: Rules | unde
   if (!rules) return undefined
   const denied = denialsOn(policy.denyColumns, rules.table)
   return {
-    isGoverned: isGoverned(rules),
+    isGoverned: hasFilterOrMask(rules),
     filters: rules.filters.map((filter) => rewriter.sqlOf(filter) as RuleSql),
     exclusions: (bindings) => rules.values.map((denial) => exclusionOf(denial, bindings)),
     treatmentOf(column) {

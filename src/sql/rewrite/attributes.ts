@@ -1,35 +1,37 @@
 import { type Attributes, attributeOf, type ScalarAttribute, UnusableAttribute } from '../../core/attributes.js'
+import type { TableDefinition } from '../../core/engine.js'
+import { foldWidely } from '../../core/names.js'
 import type { Param } from '../../core/request.js'
 import type { SqlDialect } from '../dialect.js'
-import { plainType } from './leakproof.js'
+import { type PlainType, plainType } from './leakproof.js'
 import type { AttributeUse } from './rule-sql.js'
 
-/**
- * The placeholders for one use of an attribute. `columnType` is the type of what it is compared with, where that is
- * known. Throws an `UnusableAttribute`.
- */
+/** The placeholders for one use of an attribute, in a rule on the table `definition`. Throws an `UnusableAttribute`. */
 export function bindAttribute(
-  { name, takes }: AttributeUse,
+  { name, takes, column = '', isTypedByOther }: AttributeUse,
   attributes: Attributes,
-  { dialect, columnType, bind }: { dialect: SqlDialect; columnType?: string; bind(value: Param): string },
+  { dialect, definition, bind }: { dialect: SqlDialect; definition?: TableDefinition; bind(value: Param): string },
 ): string {
   const value = attributeOf(attributes, name)
+  const other = definition?.columns.find((one) => foldWidely(one.name) === foldWidely(column))
+  const type = plainType(other?.baseType ?? other?.type ?? '')
   const fitted = (item: ScalarAttribute): ScalarAttribute => {
-    const typed = asValueOf(columnType, name, item)
-    return dialect.rewriting.prefersTextParameters && !(typed instanceof Date) ? String(typed) : typed
+    if (item instanceof Date) return item
+    if (type) return asValueOf(type, name, item)
+    return dialect.rewriting.prefersTextParameters && isTypedByOther ? String(item) : item
   }
-  if (!Array.isArray(value)) return bind(fitted(value as ScalarAttribute))
-  if (takes === 'one') throw new UnusableAttribute(name, 'is a list, where one value is needed')
-  if (takes === 'any') return bind(value.map(fitted))
+  const items = [value].flat().map(fitted)
+  if (takes === 'one' && Array.isArray(value)) throw new UnusableAttribute(name, 'is a list, where one value is needed')
+  if (takes === 'array' || (takes === 'any' && Array.isArray(value))) return bind(items)
   // Nothing is in a list that holds only NULL, and nothing is NOT IN it either.
-  return value.length === 0 ? 'NULL' : value.map((item) => bind(fitted(item))).join(', ')
+  return items.length === 0 ? 'NULL' : items.map((item) => bind(item)).join(', ')
 }
 
 /** Left to an engine, the tenant 7 would also match the text '007', and the text '7.2' would match the tenant 7. */
-function asValueOf(columnType: string | undefined, name: string, value: ScalarAttribute): ScalarAttribute {
-  const family = plainType(columnType ?? '')?.family
-  if (family === 'text' && !(value instanceof Date)) return String(value)
-  if (family !== 'integer') return value
-  if (!/^(0|-?[1-9]\d*)$/.test(String(value))) throw new UnusableAttribute(name, 'is not a whole number')
-  return Number.isSafeInteger(Number(value)) ? Number(value) : BigInt(value as string)
+function asValueOf({ family, reads }: PlainType, name: string, value: ScalarAttribute): ScalarAttribute {
+  const text = String(value)
+  const fits = family === 'integer' ? /^(0|-?[1-9]\d*)$/.test(text) : reads(text)
+  if (!fits) throw new UnusableAttribute(name, `is not a value of the type that is needed (${family})`)
+  if (family === 'integer') return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text)
+  return family === 'boolean' ? text === 'true' : text
 }

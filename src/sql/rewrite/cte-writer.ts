@@ -1,13 +1,13 @@
-import { foldWidely, type Name } from '../../core/names.js'
+import type { Name } from '../../core/names.js'
 import type { FromTable, Statement } from '../tree.js'
 import { bindAttribute } from './attributes.js'
-import type { Conditions } from './conditions.js'
 import { exposureTest } from './exposure.js'
 import type { Parameters } from './parameters.js'
 import type { Replacement } from './references.js'
 import type { Setting } from './rewrite.js'
 import { selectOf } from './rewriting.js'
 import { qualifiedName, type RuleSql } from './rule-sql.js'
+import type { Walk } from './walk.js'
 import type { Wrapper } from './wrapper.js'
 
 /** Writes the query of each wrapper of one statement. */
@@ -21,16 +21,17 @@ export class CteWriter {
 
   constructor(
     private readonly setting: Setting,
-    private readonly statement: { tree: Statement; conditions: Conditions; parameters: Parameters; prefix: string },
+    private readonly statement: { tree: Statement; walk: Walk; parameters: Parameters; prefix: string },
   ) {
     const { dialect, namespace } = setting.naming
-    this.#isExposed = exposureTest(statement.tree, statement.conditions, dialect, namespace)
+    this.#isExposed = exposureTest(statement.tree, statement.walk.conditions, dialect, namespace)
   }
 
   queryOf(node: FromTable, wrapper: Wrapper, { before, after }: Replacement): string {
     const { naming } = this.setting
     const { dialect } = naming
-    const { conditions, parameters, prefix } = this.statement
+    const { walk, parameters, prefix } = this.statement
+    const { conditions } = walk
     const { use, version, definition } = wrapper
     const { quote } = dialect.names
     this.tables.push(use.name.parts)
@@ -49,9 +50,7 @@ export class CteWriter {
     const copies = (conditions.copies.get(node) ?? []).map(({ column, before, after }) =>
       `${before} ${isPseudo(column) ? column : quote(column)} ${after}`.trim(),
     )
-    const exposed = wrapper.columns.filter(
-      ({ name }) => this.#isExposed(node, name) || (wrapper.hasUnknownUse && conditions.hasFailingCondition),
-    )
+    const exposed = wrapper.columns.filter(({ name }) => this.#isExposed(node, name) || wrapper.hasUnknownUse)
     return dialect.rewriting.barrier({
       items,
       from,
@@ -59,26 +58,19 @@ export class CteWriter {
       filter: filters.join(' AND '),
       columns: filler ? [filler] : wrapper.columns.map(({ name, renamed = name }) => quote(renamed)),
       prefix,
-      isView: Boolean(definition?.view),
-      isInExpression: conditions.isInExpression(node),
-      exposure: {
-        isOnAnyRow: conditions.hasCallInCondition,
-        columns: exposed.map(({ name }) => quote(name)),
-      },
+      isView: Boolean(definition?.view && !definition.view.isStored),
+      isInExpression: walk.isInExpression(node),
+      exposed: conditions.canFail ? exposed.map(({ name }) => quote(name)) : undefined,
     })
   }
 
   #render(sql: RuleSql, { definition }: Wrapper): string {
     const { attributes, naming } = this.setting
-    const typeOf = (column = ''): string | undefined =>
-      definition?.columns.find(({ name }) => foldWidely(name) === foldWidely(column))?.type
     const bind = this.statement.parameters.bind.bind(this.statement.parameters)
     const known = this.#rendered.get(definition) ?? new Map<RuleSql, string>()
     const text =
       known.get(sql) ??
-      sql.render((use) =>
-        bindAttribute(use, attributes, { dialect: naming.dialect, columnType: typeOf(use.column), bind }),
-      )
+      sql.render((use) => bindAttribute(use, attributes, { dialect: naming.dialect, definition, bind }))
     this.#rendered.set(definition, known.set(sql, text))
     this.tables.push(...sql.tables)
     return text

@@ -12,7 +12,7 @@ export function exposureTest(
   dialect: SqlDialect,
   namespace: Namespace,
 ): (table: FromTable, column: string) => boolean {
-  if (!conditions.hasFailingCondition) return () => false
+  if (!conditions.canFail) return () => false
   const uses = tablesUsedBesides(tree, dialect, namespace, conditions.harmless)
   const named = new Map(Array.from(uses, ([node, { columns }]) => [node, new Set(Array.from(columns, foldWidely))]))
   const isExposed = (node: FromTable, column: string): boolean =>

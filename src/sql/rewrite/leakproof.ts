@@ -81,11 +81,12 @@ export function isConstantOf(
 /** `CAST(x AS DATE)`, `x::date` or `DATE 'x'`, where `x` is one literal or parameter. */
 function castIn(text: Text, { first, last }: Span): { value: Span; type: Span } | undefined {
   const one = (index: number): Span => ({ first: index, last: index })
-  if (last - first === 1)
-    return text.tokens[last]?.kind === 'string' ? { value: one(last), type: one(first) } : undefined
-  if (last - first === 2 && text.key(first + 1) === '::') return { value: one(first), type: one(last) }
-  const isCast = [first, first + 1, last - 2, last].map((index) => text.key(index)).join(' ') === 'CAST ( AS )'
-  return isCast && last - first <= 6 ? { value: { first: first + 2, last: last - 3 }, type: one(last - 1) } : undefined
+  if (text.key(first + 1) === '::') return { value: one(first), type: { first: first + 2, last } }
+  if (text.tokens[last]?.kind === 'string') return { value: one(last), type: { first, last: last - 1 } }
+  // A parameter is two tokens on Databricks.
+  const as = first + (text.key(first + 2) === ':' ? 4 : 3)
+  const isCast = [first, first + 1, as, last].map((index) => text.key(index)).join(' ') === 'CAST ( AS )'
+  return isCast ? { value: { first: first + 2, last: as - 1 }, type: { first: as + 1, last: last - 1 } } : undefined
 }
 
 function isValueOf({ family, reads }: PlainType, value: unknown): boolean {

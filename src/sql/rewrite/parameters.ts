@@ -62,6 +62,16 @@ export class Parameters {
     return use && value !== undefined ? { value, isRepeated: this.#counts.get(use.key) !== 1 } : undefined
   }
 
+  /** PostgreSQL gives a parameter that is sent as text the type of its first use, and a copy of this span would come first. */
+  isTypedElsewhere({ first, last }: Span): boolean {
+    if (!this.text.dialect.rewriting.prefersTextParameters) return false
+    for (let index = first; index <= last; index++) {
+      const { value, isRepeated } = this.at({ first: index, last: index }) ?? {}
+      if (isRepeated && (typeof value === 'string' || Array.isArray(value))) return true
+    }
+    return false
+  }
+
   /** A part of the statement as it reads once its parameters have their names. */
   textOf({ first, last }: Span): string {
     const pieces: string[] = []

@@ -84,9 +84,11 @@ export function withoutSchemas(
   const namesakes = froms.map((from) => from.filter((source) => naming.columnKey(source.alias ?? '') === key).length)
   if (namesakes.some((count) => count > 1)) throw needsAlias(naming.display(table))
 
+  // The part of the name that reads the same in any quotes.
+  const [quotable = ''] = foldWidely(alias).split(/["`]/)
   const edits: Edit[] = []
   for (const [last, token] of text.tokens.entries()) {
-    if (text.key(last + 1) !== '.' || !isName(token) || !foldWidely(token.text).includes(foldWidely(alias))) continue
+    if (text.key(last + 1) !== '.' || !isName(token) || !foldWidely(token.text).includes(quotable)) continue
     let first = last
     while (text.key(first - 1) === '.' && isName(text.tokens[first - 2])) first -= 2
     const written = naming.parse(text.textOf({ first, last })) ?? []

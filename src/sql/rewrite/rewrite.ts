@@ -13,9 +13,10 @@ import { CteWriter } from './cte-writer.js'
 import { groupingEdits } from './grouping.js'
 import { Parameters } from './parameters.js'
 import { replaceReference, withoutSchemas } from './references.js'
-import type { KnownTable } from './sources.js'
+import type { Source } from './sources.js'
 import { type Edit, edited, isName, Text, unquoted, withPlainSpaces } from './text.js'
 import { verify } from './verify.js'
+import { Walk } from './walk.js'
 import { knownColumns, type Version, Wrapper } from './wrapper.js'
 
 export interface Setting {
@@ -60,24 +61,20 @@ export async function rewrite(given: Reading, params: Statement['params'], setti
     const version = versionOf(use.name.parts)
     if (version) wrappers.set(node, new Wrapper(dialect, use, version, definitionOf(use.name.parts), { words, prefix }))
   }
-  const tableOf = (node: FromTable): KnownTable | undefined => {
+  const tableOf = (node: FromTable): Pick<Source, 'table' | 'columns'> | undefined => {
     const name = tables.get(node)?.name.parts
     const definition = name && definitionOf(name)
-    if (!name || !definition) return undefined
-    return {
-      node,
-      name,
-      columns: knownColumns(dialect, wrappers.get(node)?.columns ?? definition.columns, Boolean(definition.view)),
-    }
+    if (!name || !definition) return name && {}
+    return { table: { node, name }, columns: knownColumns(dialect, node, definition, wrappers.get(node)) }
   }
-  const conditions = new Conditions(text, parameters, tableOf, tree.query)
+  const walk = new Walk(new Conditions(text, parameters), tableOf, tree.query)
 
-  const writer = new CteWriter(setting, { tree, conditions, parameters, prefix })
+  const writer = new CteWriter(setting, { tree, walk, parameters, prefix })
   const edits = [
     ...parameters.edits,
-    ...groupingEdits(text, conditions, wrappers),
+    ...groupingEdits(text, walk, wrappers),
     ...pseudoColumnEdits(text, tables, wrappers),
-    ...schemaEdits(text, naming, tables, wrappers, conditions),
+    ...schemaEdits(text, naming, tables, wrappers, walk),
   ]
   // DuckDB's tree has the operand of a CASE once for each WHEN, so two nodes may be one reference.
   const ctes = new Map<number, { name: string; sql: string; node: FromTable }>()
@@ -125,7 +122,7 @@ function schemaEdits(
   naming: Naming,
   tables: TablesByNode,
   wrappers: ReadonlyMap<FromTable, Wrapper>,
-  { froms }: Conditions,
+  { froms }: Walk,
 ): Edit[] {
   const tableStarts = new Set(Array.from(tables.keys(), ({ at }) => text.indexAt(at)))
   const unaliased = new Map<string, { table: Name; nodes: FromTable[] }>()

@@ -22,7 +22,7 @@ export interface Rewriting {
   pseudoColumnTypes: Readonly<Record<string, string>>
 }
 
-/** A table's rows and columns as one caller may see them, with no barrier yet. All but `exposure` is SQL text. */
+/** A table's rows and columns as one caller may see them, with no barrier yet. The strings are SQL. */
 export interface VisibleRows {
   /** The parts of `SELECT items FROM from WHERE where`. */
   items: string
@@ -38,15 +38,8 @@ export interface VisibleRows {
   isView: boolean
   /** It may be read from inside an expression other than WHERE, or from a lateral subquery. */
   isInExpression: boolean
-  exposure: Exposure
-}
-
-/** Where a condition of the caller's could fail. */
-export interface Exposure {
-  /** On any row, whatever its values, as `1 / floor(random()) > 0` does. */
-  isOnAnyRow: boolean
-  /** The quoted columns whose values may reach a condition that can fail. */
-  columns: readonly string[]
+  /** The `columns` whose values may reach a condition that can fail. Absent if the statement has no such condition. */
+  exposed?: readonly string[]
 }
 
 export function selectOf({ items, from, where }: Pick<VisibleRows, 'items' | 'from' | 'where'>): string {

@@ -16,10 +16,12 @@ const QUERY_START = /^(SELECT|WITH|VALUES|TABLE)$/
 /** One `:name` in the text. */
 export interface AttributeUse {
   name: string
-  /** `items`: it stands in the list of an IN. `one`: it is compared. `any`: a list goes as an array. */
-  takes: 'items' | 'one' | 'any'
-  /** The name that stands before the comparison, which is likely the column that it is compared with. */
+  /** `items` stands in the list of an IN, `one` is compared, `array` stands in ANY or UNNEST, and `any` elsewhere. */
+  takes: 'items' | 'one' | 'array' | 'any'
+  /** The name that it is compared with, which is likely a column. */
   column?: string
+  /** It is compared with something other than an attribute, which can so give it a type. */
+  isTypedByOther?: boolean
 }
 
 export interface RuleSql {
@@ -120,14 +122,18 @@ function expressionIn(dialect: SqlDialect, written: string, error: ErrorInFragme
 }
 
 function placeOf({ tokens }: Fragment, colon: number): Omit<AttributeUse, 'name'> {
-  const nameAt = (index: number): string | undefined => (isName(tokens[index]) ? unquoted(tokens[index]) : undefined)
-  if (COMPARISON.test(keyAt(tokens, colon - 1))) return { takes: 'one', column: nameAt(colon - 2) }
-  if (COMPARISON.test(keyAt(tokens, colon + 2))) return { takes: 'one', column: nameAt(colon + 3) }
-  let open = colon - 1
-  for (let depth = 0; open > 0 && (depth > 0 || keyAt(tokens, open) !== '('); open--) {
-    depth += { ')': 1, '(': -1 }[keyAt(tokens, open)] ?? 0
+  const key = (ahead: number): string => keyAt(tokens, colon + ahead)
+  const comparedWith = (index: number): Pick<AttributeUse, 'column' | 'isTypedByOther'> => {
+    const token = tokens[index]
+    if (keyAt(tokens, index) === ':' || keyAt(tokens, index - 1) === ':') return {}
+    return { column: isName(token) ? unquoted(token) : undefined, isTypedByOther: true }
   }
-  const isItem = /^[(,] [,)]$/.test(`${keyAt(tokens, colon - 1)} ${keyAt(tokens, colon + 2)}`)
-  if (!isItem || keyAt(tokens, open - 1) !== 'IN') return { takes: 'any' }
-  return { takes: 'items', column: nameAt(open - (keyAt(tokens, open - 2) === 'NOT' ? 3 : 2)) }
+  if (COMPARISON.test(key(-1))) return { takes: 'one', ...comparedWith(colon - 2) }
+  if (COMPARISON.test(key(2))) return { takes: 'one', ...comparedWith(colon + 3) }
+  if (key(-1) === '(' && /^(ANY|UNNEST)$/.test(key(-2))) return { takes: 'array', ...comparedWith(colon - 4) }
+  let open = -1
+  for (let depth = 0; colon + open > 0 && (depth > 0 || key(open) !== '('); open--)
+    depth += { ')': 1, '(': -1 }[key(open)] ?? 0
+  if (!/^[(,] [,)]$/.test(`${key(-1)} ${key(2)}`) || key(open - 1) !== 'IN') return { takes: 'any' }
+  return { takes: 'items', ...comparedWith(colon + open - (key(open - 2) === 'NOT' ? 3 : 2)) }
 }

@@ -1,14 +1,15 @@
-import type { TableDefinition } from '../../core/engine.js'
+import type { DefinedColumn, TableDefinition } from '../../core/engine.js'
 import { foldWidely } from '../../core/names.js'
 import type { Column } from '../../core/result.js'
 import type { Bindings } from '../bindings.js'
 import type { SqlDialect } from '../dialect.js'
 import { unsupported } from '../rejections.js'
 import type { FoundTable } from '../scope/findings.js'
+import type { FromTable } from '../tree.js'
 import { plainType } from './leakproof.js'
 import { maskedValue } from './masks.js'
 import type { RuleSql } from './rule-sql.js'
-import type { KnownColumn } from './sources.js'
+import type { KnownColumns } from './sources.js'
 
 /** `denied` keeps its place as a NULL, so that `* EXCEPT (email)` still finds a column to leave out. */
 export type Treatment = 'hide' | 'blank' | 'partial' | 'hash' | 'denied' | RuleSql
@@ -24,7 +25,7 @@ export interface Version {
   isGoverned: boolean
 }
 
-export interface WrapperColumn extends Column {
+export interface WrapperColumn extends DefinedColumn {
   /** Its name in the wrapper, where it cannot keep its own. */
   renamed?: string
   treatment?: Treatment
@@ -49,8 +50,7 @@ export class Wrapper {
     readonly definition: TableDefinition | undefined,
     { words, prefix }: { words: ReadonlySet<string>; prefix: string },
   ) {
-    const all =
-      definition?.columns.map(({ name, type }) => ({ name, type, treatment: version.treatmentOf(name) })) ?? []
+    const all = definition?.columns.map((column) => ({ ...column, treatment: version.treatmentOf(column.name) })) ?? []
     const shown = all.filter(({ treatment }) => treatment !== 'hide')
     const keys = new Set(shown.map(({ name }) => dialect.names.key(name)))
     const named = new Set(Array.from(use.columns, foldWidely))
@@ -97,11 +97,20 @@ export class Wrapper {
 
 export function knownColumns(
   { names }: SqlDialect,
-  columns: readonly WrapperColumn[],
-  isView: boolean,
-): Map<string, KnownColumn> {
-  // A view's column may be an expression that fails on a hidden row.
-  const known = ({ name, type, treatment }: WrapperColumn): KnownColumn =>
-    isView || treatment ? { name } : { name, plainType: plainType(type) }
-  return new Map(columns.map((column) => [names.key(column.name), known(column)]))
+  node: FromTable,
+  definition: TableDefinition,
+  wrapper?: Wrapper,
+): KnownColumns {
+  const isView = definition.view && !definition.view.isStored
+  const columns: readonly WrapperColumn[] = wrapper?.columns ?? definition.columns
+  return new Map(
+    columns.map(({ name, type, baseType = type, collation, isComputed, treatment }) => {
+      // Such a column is an expression, which may fail on a hidden row.
+      const isExpression = isView || isComputed || treatment
+      return [
+        names.key(name),
+        { node, name, type, collation, plainType: isExpression ? undefined : plainType(baseType) },
+      ]
+    }),
+  )
 }

@@ -16,7 +16,8 @@ const RELATIONS = `
   ORDER BY 1, 2`
 
 const COLUMNS = `
-  SELECT schema_name AS schema, table_name AS "table", column_name AS name, data_type AS type, comment
+  SELECT schema_name AS schema, table_name AS "table", column_name AS name, data_type AS type, comment,
+    is_generated AS isComputed
   FROM system.main.duckdb_columns() WHERE database_name = $1`
 
 /** Up to the first AS outside quotes: DuckDB writes this text itself, and quotes a name that is a keyword. */
@@ -36,6 +37,7 @@ interface ColumnRow {
   name: string
   type: string
   comment: string | null
+  isComputed: boolean
 }
 
 export function listTables(database: Database, job: Job): Promise<TableSummary[]> {
@@ -117,10 +119,11 @@ async function definitionsOf(session: Session, catalog: string, relations: Relat
     }
     tables.set(key, table)
   }
-  for (const { schema, table, name, type } of await session.rows<ColumnRow>(`${COLUMNS} ORDER BY column_index`, [
-    catalog,
-  ])) {
-    tables.get(keyOf([schema, table]))?.columns.push({ name, type })
+  for (const { schema, table, name, type, isComputed } of await session.rows<ColumnRow>(
+    `${COLUMNS} ORDER BY column_index`,
+    [catalog],
+  )) {
+    tables.get(keyOf([schema, table]))?.columns.push({ name, type, ...(isComputed && { isComputed }) })
   }
   for (const [view, direct] of reads) {
     // A Set's iterator also visits what is added on the way.

@@ -5,7 +5,6 @@ import { strings } from './expressions.js'
 
 /** A key is a column, or else the alias or position of an item. */
 export function groupKeysOf({ groupClause = [], targetList = [] }: SelectStmt): Grouping['keys'] {
-  if (groupClause.some((key) => 'GroupingSet' in key)) return []
   const items = targetList.flatMap((item) => ('ResTarget' in item ? [item.ResTarget] : []))
   const keys = groupClause.flatMap((key) =>
     'RowExpr' in key && key.RowExpr.row_format === 'COERCE_IMPLICIT_CAST' ? (key.RowExpr.args ?? []) : [key],

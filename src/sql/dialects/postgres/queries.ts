@@ -77,7 +77,11 @@ function toBody(select: SelectStmt): Query {
     clauses,
     orderBy,
     isPlain: !distinctClause && !groupClause && !select.havingClause && !sortClause,
-    grouping: { having, keys: groupClause ? groupKeysOf(select) : [] },
+    grouping: {
+      having,
+      inSets: termsOf(groupClause?.filter((key) => 'GroupingSet' in key)),
+      keys: groupClause ? groupKeysOf(select) : [],
+    },
   }
 }
 
@@ -99,7 +103,12 @@ function toItem(node: Node): Item {
   const terms = termsOf(val)
   const [first] = terms
   if (first?.kind === 'star' && val && 'ColumnRef' in val) return first
-  return { kind: 'value', terms, name: outputName(node.ResTarget) }
+  return {
+    kind: 'value',
+    terms,
+    name: outputName(node.ResTarget),
+    column: val && 'ColumnRef' in val ? strings(val.ColumnRef.fields) : undefined,
+  }
 }
 
 function outputName({ name, val }: ResTarget): string | undefined {

@@ -22,10 +22,11 @@ export const REWRITING: Rewriting = {
  * operator on the table's statistics, so `note LIKE 'A%\'` fails exactly if a hidden note starts with A.
  */
 function barrier(rows: VisibleRows): string {
-  const { columns, exposure, isView } = rows
+  const { columns, exposed, isView } = rows
   const visible = `${selectOf(rows)}${isView ? ' OFFSET 0' : ''}`
-  if (exposure.columns.length === 0 && !exposure.isOnAnyRow) return visible
-  const items = columns.map((column) => `${exposure.columns.includes(column) ? 'fenced' : 'visible'}.${column}`)
-  const fenced = exposure.columns.map((column) => `visible.${column}`)
+  // Even with no such column the subquery is needed, to keep a condition such as `1 / random()::int > 0` out of the scan.
+  if (!exposed) return visible
+  const items = columns.map((column) => `${exposed.includes(column) ? 'fenced' : 'visible'}.${column}`)
+  const fenced = exposed.map((column) => `visible.${column}`)
   return `SELECT ${items.join(', ')} FROM (${visible}) visible, LATERAL (SELECT ${fenced.join(', ')} OFFSET 0) fenced`
 }
