@@ -25,15 +25,6 @@ const DUCKDB_TABLE_REFUSED = anyOf(
   'check_peg_parser', // internal
 )
 
-const POSTGRES_REFUSED = anyOf(
-  'nextval|currval|lastval|setval|setseed|set_config|lo_\\w+|loread|lowrite|brin_\\w+|gin_\\w+', // changes or reads state
-  '\\w+_to_xml\\w*|ts_stat|ts_rewrite|currtid2|satisfies_hash_partition', // a query or table in a string
-  'pg_\\w+|binary_upgrade_\\w+|txid_\\w+|mxid_age|current_setting|current_query|inet_(client|server)_\\w+', // the server
-  'has_\\w+_privilege|(col|obj|shobj)_description|regclass|to_reg\\w+|acl\\w+|makeaclitem', // catalogs
-  'format_type|oidvectortypes|row_security_active|\\w+_validator|amvalidate', // catalogs
-  '\\w+(larger|smaller|_canonical|_subdiff|_transfn|inc_any|dec_any)|(hash|gist|spg)_\\w+|nameconcatoid', // internal
-)
-
 // Left out: what SQL cannot call, and what serves an operator, a type, an index or an aggregate.
 const POSTGRES_CALLABLE = `
   SELECT proname FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
@@ -85,12 +76,13 @@ export async function compareDuckdb(namesOf) {
 export async function comparePostgres(namesOf) {
   const { ROW_FUNCTIONS, SAFE_FUNCTIONS } = await import('../dist/sql/dialects/postgres/safe-functions.js')
   const { UNSAFE_ATTRIBUTES } = await import('../dist/sql/dialects/postgres/unsafe-attributes.js')
+  const { UNSAFE_FUNCTIONS } = await import('../dist/sql/dialects/postgres/unsafe-functions.js')
   const all = await namesOf("SELECT proname FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace")
   const unary = await namesOf(`${POSTGRES_UNARY} INTERSECT ${POSTGRES_CALLABLE}`)
   const unsafe = missingFrom(SAFE_FUNCTIONS, [...unary, ...(await namesOf(POSTGRES_LOOK_UPS))])
   return {
-    'new, for SAFE_FUNCTIONS or POSTGRES_REFUSED': missingFrom(SAFE_FUNCTIONS, await namesOf(POSTGRES_CALLABLE)).filter(
-      (name) => !POSTGRES_REFUSED.test(name),
+    'new, for SAFE_FUNCTIONS or UNSAFE_FUNCTIONS': missingFrom(SAFE_FUNCTIONS, await namesOf(POSTGRES_CALLABLE)).filter(
+      (name) => !UNSAFE_FUNCTIONS.test(name),
     ),
     'add to UNSAFE_ATTRIBUTES': missingFrom(UNSAFE_ATTRIBUTES, unsafe),
     'add to ROW_FUNCTIONS': missingFrom(ROW_FUNCTIONS, await namesOf(POSTGRES_ON_ROWS)),

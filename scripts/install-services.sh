@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what `npm run test:services` and `npm run bench` start, outside the project. Needs micromamba.
-# Usage: install-services.sh [postgres] [python] [node] [peers]; the default is the first two, which the tests need.
+# Usage: install-services.sh [postgres] [postgres-oldest] [python] [node] [peers]; the default is the first three, which the tests need.
 set -euo pipefail
 
 # Outside the home folder, because PostgreSQL will not run as root and its account must reach the files.
@@ -13,10 +13,11 @@ install() {
     micromamba create --quiet --yes --prefix "$services/$name" --override-channels --channel conda-forge "$@"
 }
 
-[ $# -gt 0 ] || set -- postgres python
+[ $# -gt 0 ] || set -- postgres postgres-oldest python
 for wanted in "$@"; do
   case $wanted in
-    postgres) install postgres postgres postgresql=18 ;;
+    postgres) install postgres shp2pgsql postgresql=18 postgis pgvector ;;
+    postgres-oldest) install postgres-oldest shp2pgsql postgresql=15 postgis pgvector ;;
     python) install python pyspark pyspark=4.1.2 openjdk=17 mcp ;;
     node) install node node nodejs=24 ;;
     peers)

@@ -12,6 +12,7 @@ import { type Guard, guardOver } from '../guard/guard.js'
 import { sourceOf } from '../guard/source.js'
 import type { Locate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
+import { checkFunctionPrefixes } from '../policy/function-prefixes.js'
 import { groupWarnings } from '../policy/group-effects.js'
 import type { PolicySettings } from '../policy/options.js'
 import { checkToolsExist } from '../policy/tool-names.js'
@@ -48,6 +49,7 @@ export async function assemble(parts: GuardParts): Promise<Guard> {
   try {
     const naming = new Naming(engine.dialect, engine.namespace)
     const policy = compilePolicy(parts.policy, naming, engine.defaultScanBytes)
+    checkFunctionPrefixes(policy, naming.dialect, locate)
     const reader = await naming.dialect.loadReader()
     const needsRewriter = policy.denials.some(
       (denial) => 'condition' in denial || 'mask' in denial || (measures && 'values' in denial),

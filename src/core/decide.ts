@@ -1,6 +1,6 @@
-import type { UserFunctions } from './engine.js'
-import type { Facts, FunctionUse, QualifiedColumn, TableUse } from './facts.js'
-import { foldAscii, type Name, type Namespace, nameKey, type ResolvedName, sameName } from './names.js'
+import type { Facts, QualifiedColumn, TableUse } from './facts.js'
+import { hingesOnCatalog, type KnownFunctions, permits, unpermittedCall } from './functions.js'
+import { foldAscii, type Name, type Namespace, type ResolvedName, sameName } from './names.js'
 import {
   accessTo,
   type CallerPolicy,
@@ -23,9 +23,7 @@ export interface KnownTable {
 }
 
 /** What is known beyond the statement's text. */
-export interface Circumstances {
-  namespace: Namespace
-  userFunctions?: UserFunctions
+export interface Circumstances extends KnownFunctions {
   /**
    * What the catalog says of a table. Where it says nothing, what it could have cleared is refused. `pending` passes
    * all of that for now, for a decision that is made again once the catalog has been read.
@@ -38,7 +36,8 @@ export interface Circumstances {
 }
 
 /** Of several reasons to refuse, it gives the one whose code wins. */
-export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances): Verdict {
+export function decide(policy: CallerPolicy, all: Facts, known: Circumstances): Verdict {
+  const facts = known.catalog === 'pending' ? judgedByText(policy, all) : all
   if (facts.rejection) return refuse({ kind: 'rejected', rejection: facts.rejection }, null)
 
   const hidden = facts.tables.find(({ name }) => !accessTo(policy, name))
@@ -47,7 +46,10 @@ export function decide(policy: CallerPolicy, facts: Facts, known: Circumstances)
   if (unlisted) return refuse({ kind: 'listing' }, hiddenTable(policy, unlisted).rule)
 
   const call = unpermittedCall(policy, facts, known)
-  if (call) return refuse({ kind: 'function', name: call.name }, ruleFor(policy, 'functions'))
+  if (call) {
+    const isShadowed = call.kind === 'safe' && known.searchPath !== undefined
+    return refuse({ kind: 'function', name: call.name, isShadowed }, ruleFor(policy, 'functions'))
+  }
 
   for (const use of facts.tables) {
     const refusal = deniedColumnUse(denialsOn(policy.denyColumns, use.name.parts), use, facts.kind, known)
@@ -70,26 +72,13 @@ export function hiddenTable(policy: CallerPolicy, table: ResolvedName): Refusal 
   return refuse({ kind: 'table', table }, denial?.origin.rule ?? ruleFor(policy, 'tables'))
 }
 
-export function unpermittedCall(
-  policy: CallerPolicy,
-  { functions }: Facts,
-  known: Circumstances,
-): FunctionUse | undefined {
-  return functions.find((use) => needsPermit(use, known) && !permits(policy, use.name, known.namespace))
-}
-
-function needsPermit({ name, kind }: FunctionUse, { userFunctions }: Circumstances): boolean {
-  if (kind === 'other') return true
-  if (kind === 'attribute') return userFunctions?.attributes?.has(name.at(-1) ?? '') ?? false
-  const { names, inOtherSchemas } = userFunctions ?? {}
-  return Boolean(names?.has(name.at(-1) ?? '') || inOtherSchemas?.has(nameKey(name.slice(-2))))
-}
-
-/** Never by pattern: `public.*` would admit every built-in that is called without a schema. */
-function permits({ functions }: CallerPolicy, name: Name, { catalog, schema }: Namespace): boolean {
-  const qualified = (parts: Name): Name =>
-    [...[catalog, schema].slice(0, Math.max(0, 3 - parts.length)), ...parts].filter((part) => part !== undefined)
-  return functions.some((allowed) => sameName(qualified(allowed.name), qualified(name)))
+/** Leaves out what only the catalog can judge: a cast to what may be no table, and a call of what may be admitted. */
+function judgedByText(policy: CallerPolicy, facts: Facts): Facts {
+  return {
+    ...facts,
+    tables: facts.tables.filter(({ isType, name }) => !isType || name.kind !== 'table' || facts.kind === 'description'),
+    functions: facts.functions.filter((use) => !hingesOnCatalog(policy, use)),
+  }
 }
 
 /** `undefined` where the catalog does not say. */

@@ -6,6 +6,17 @@ export interface Statement {
   sql: string
   /** Positional parameters have the keys `1`, `2` and so on. */
   params: Readonly<Record<string, Param>>
+  /** Without it, a bare name is sought only among the built-ins and in the default schema. */
+  scope?: NameScope
+}
+
+/** What the guard took a statement's bare names for. The engine must fail the statement rather than read them otherwise. */
+export interface NameScope {
+  /** Searched after the default schema for operators, functions and types, but never for tables. */
+  furtherSchemas: readonly string[]
+  tables: readonly Name[]
+  /** The tables that are named in a cast. */
+  rowTypes: readonly Name[]
 }
 
 export interface EngineCall {
@@ -125,8 +136,23 @@ export interface UserFunctions {
   names: ReadonlySet<string>
   /** Those that only a call with their schema reaches, by the `nameKey` of schema and name. */
   inOtherSchemas?: ReadonlySet<string>
-  /** Those that PostgreSQL would call for `t.x`. */
-  attributes?: ReadonlySet<string>
+}
+
+/** What a bare name could reach, on an engine that searches several schemas. */
+export interface SearchPath {
+  /** Those after the default schema, in order. */
+  schemas: readonly { name: string; hasOperators: boolean }[]
+  /** By their case-folded name. A built-in is listed only where another function has its name. */
+  functions: ReadonlyMap<string, readonly PathFunction[]>
+  /** The operators that extensions add, by the `nameKey` of schema and name. */
+  operators: ReadonlySet<string>
+}
+
+export interface PathFunction {
+  schema: string
+  origin: 'built-in' | 'extension' | 'user'
+  /** `t.x` would call it, and it is not known to be harmless. */
+  isAttribute: boolean
 }
 
 export interface TableSummary {
@@ -184,6 +210,9 @@ export interface Engine {
   /** For each name in turn, the table or view as it is defined now, or `undefined` where there is none. */
   definitions(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]>
   userFunctions?(call: EngineCall): Promise<UserFunctions>
+  searchPath?(call: EngineCall): Promise<SearchPath>
+  /** Those of `names` that are types, and that show nothing of any table. */
+  plainTypes?(wanted: { names: readonly Name[]; furtherSchemas: readonly string[] }, call: EngineCall): Promise<Name[]>
   /**
    * Tables and views outside the system catalogs. `schemas` narrows the search to resolved schema names, and the
    * engine may return more. Without it: all of the default catalog.

@@ -33,6 +33,12 @@ export interface EngineErrorDetail {
 
 export const NOT_RUN = { outcome: 'not_run' } as const
 
+/** For a fault that only the operator can mend. */
+export const SET_UP = {
+  ...NOT_RUN,
+  hint: 'The connection is not set up correctly. Tell the user; another query will not help.',
+}
+
 /** How an engine says that a call failed. Anything else that it throws counts as `unavailable`. */
 export class EngineError extends Error {
   override name = 'EngineError'

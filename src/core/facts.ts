@@ -50,9 +50,11 @@ export interface FunctionUse {
   /**
    * `safe`: a harmless built-in, unless the engine has a user function of that name.
    * `attribute`: PostgreSQL's `t.x`, a column unless the engine has a user function `x` that takes one row or value.
-   * `other`: needs `policy.functions`.
+   * `operator`: PostgreSQL's `OPERATOR(extensions.=)`, which needs `policy.functions` unless an extension adds it.
+   * `unlisted`: on no list of built-ins, so a prefix in `policy.functions` may admit it.
+   * `other`: needs its exact name in `policy.functions`.
    */
-  kind: 'safe' | 'attribute' | 'other'
+  kind: 'safe' | 'attribute' | 'operator' | 'unlisted' | 'other'
 }
 
 /** What a statement does, as far as its text shows. With a rejection, the lists may be incomplete. */

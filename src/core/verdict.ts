@@ -8,7 +8,7 @@ export type Reason =
   | { kind: 'table'; table: ResolvedName }
   | { kind: 'not a table' }
   | { kind: 'listing' }
-  | { kind: 'function'; name: Name }
+  | { kind: 'function'; name: Name; isShadowed?: boolean }
   | { kind: 'column'; table: Name; column: string }
   | { kind: 'unknown column'; table: Name; column: string }
   | { kind: 'wide use'; table: Name; construct: string }

@@ -6,6 +6,7 @@ import { type CheckResult, UNKNOWN_ESTIMATE } from '../core/result.js'
 import { refusalIn } from '../core/verdict.js'
 import { validate } from '../options/validate.js'
 import { compilePolicy } from '../policy/compile.js'
+import { checkFunctionPrefixes } from '../policy/function-prefixes.js'
 import { type PolicyOptions, policyOptions } from '../policy/options.js'
 import { Naming } from '../sql/naming.js'
 import { TextFilter } from './answers/filter.js'
@@ -18,10 +19,12 @@ export async function offlineChecker(
   options: PolicyOptions,
 ): Promise<(request: QueryRequest) => Promise<CheckResult>> {
   const naming = new Naming(dialect, {})
-  const policy = compilePolicy(
+  const compiled = compilePolicy(
     validate(policyOptions, options, () => ''),
     naming,
-  ).forGroups()
+  )
+  checkFunctionPrefixes(compiled, naming.dialect, () => 'functions')
+  const policy = compiled.forGroups()
   const reader = await naming.dialect.loadReader()
   return async (request) => {
     const read = readStatement(request)

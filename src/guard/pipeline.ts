@@ -85,23 +85,30 @@ export async function runPipeline(
   const logging = record.add(requireAuditLog(source))
   if (logging.outcome !== 'allowed') return logging
 
-  // 5. The catalog decides again: real columns, partitions, views and shadowed functions.
+  // 5. The catalog decides again: real columns, partitions, views, types and what each function's name reaches.
   const byCatalog = record.add(await authorizeByCatalog(call, read))
   if (byCatalog.outcome !== 'allowed') return byCatalog
   if (task.kind === 'survey') return { outcome: 'survey', survey: await task.read(call) }
   if (task.kind === 'list tables') return { outcome: 'tables', tables: await allowedTables(call) }
   if (read.table) return record.add(await describeTable(call, read.table))
-  const { facts, reading, applies } = read
+  const { reading, applies } = read
+  const { facts, scope } = byCatalog
   if (task.kind !== 'statement' || !read.statement || !reading) return ALLOWED
 
   // 6. Each table with a row filter or a mask is replaced by the caller's own version, and the new text is checked.
   let prepared: Prepared = { statement: read.statement, facts }
   if (applies && source.rewriter) {
-    const runnable = { ...prepared, ...byCatalog, reading, leavesOutValues: applies === 'denied values too' }
+    const runnable = {
+      ...prepared,
+      ...byCatalog,
+      reading: { ...reading, facts },
+      leavesOutValues: applies === 'denied values too',
+    }
     const rewritten = record.add(await source.rewriter.rewrite(call, runnable))
     if (rewritten.outcome !== 'allowed') return rewritten
     prepared = { ...rewritten, facts }
   }
+  if (scope) prepared.statement = { ...prepared.statement, scope }
 
   // 7. The dry run, where one is needed and the budgets are not spent. Its report is checked against the policy too.
   const forecast = record.add(await dryRun(call, prepared, { ...byCatalog, isRequired: task.mode !== 'run' }))

@@ -1,5 +1,5 @@
 // What being in a group takes away from a caller, and where `groups` loses such a restriction without saying so.
-import { foldWidely, type Name, sameName } from '../core/names.js'
+import { foldWidely, type Name } from '../core/names.js'
 import {
   type CallerPolicy,
   covers,
@@ -123,8 +123,7 @@ function restrictionsBeyond(strict: CallerPolicy, other: CallerPolicy, naming: N
     if (!strict.tables.some((grant) => covers(grant.name, name))) add('tables', `the loss of ${show(name)}`)
   }
   for (const { name } of other.functions) {
-    if (!strict.functions.some((grant) => sameName(grant.name, name)))
-      add('functions', `the loss of ${name.join('.')}()`)
+    if (!strict.functions.some((grant) => covers(grant.name, name))) add('functions', `the loss of ${name.join('.')}()`)
   }
   if (strict.tools && (other.tools?.some(({ name }) => !offersTool(strict, name)) ?? true)) {
     add('tools', 'the shorter list of tools')

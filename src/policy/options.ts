@@ -22,6 +22,11 @@ function dottedName(example: string, isRight: (name: Name) => boolean = () => tr
   }, `expected a name such as ${example}`)
 }
 
+/** A bare `*` would trust every function that anyone adds later. */
+function isNameOrPrefix(name: Name): boolean {
+  return !isPattern(name.slice(0, -1)) && name.at(-1) !== '*'
+}
+
 function notNegated(instead: string): z.ZodString {
   const isNegated = (text: string): boolean => NEGATED.test(text.replace(/"[^"]*"|`[^`]*`|'[^']*'/g, 'quoted'))
   return z.string().refine((text) => !isNegated(text), `an entry cannot be negated; ${instead}`)
@@ -71,10 +76,7 @@ function byName<Value extends z.ZodType>(
 /** What the base, a group and a rule can all say. */
 const accessShape = {
   tables: tableList('to leave a table out, list it under denyTables'),
-  functions: z
-    .array(dottedName('shop.net_price, with no *', (name) => !isPattern(name)))
-    .readonly()
-    .optional(),
+  functions: z.array(dottedName('shop.net_price, or a prefix such as st_*', isNameOrPrefix)).readonly().optional(),
   tools: z.array(z.string()).readonly().optional(),
   denyTables: tableList('denyTables has no exceptions, so list only the tables to leave out'),
   denyColumns: z.array(columnName).readonly().optional(),

@@ -28,6 +28,8 @@ interface NameRules {
   resolve(name: Name, namespace: Namespace): ResolvedName
   /** A name in the policy's `functions`, as the reader reports a call of it. */
   functionKey(name: Name): Name
+  /** The reader tells a built-in from any other function, so that the policy may admit the others by a prefix. */
+  takesFunctionPrefixes: boolean
   quote(identifier: string): string
   /** Matches an identifier that is shown without quotes. */
   unquoted: RegExp

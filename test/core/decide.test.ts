@@ -105,9 +105,10 @@ describe('with an engine', () => {
   })
 
   test('a user function that shadows a built-in, or passes for a column, needs a permit', () => {
-    const userFunctions = { names: new Set(['lower']), attributes: new Set(['pay']) }
+    const own = (isAttribute) => [{ schema: 'public', origin: 'user', isAttribute }]
+    const searchPath = { functions: new Map(Object.entries({ lower: own(false), pay: own(true) })) }
     const verdict = (name, kind) =>
-      decide(rulesOf({}), factsOf({ functions: [{ name: [name], kind }] }), { namespace, userFunctions })
+      decide(rulesOf({}), factsOf({ functions: [{ name: [name], kind }] }), { namespace, searchPath })
     expect(verdict('lower', 'safe')).toMatchObject({ kind: 'function' })
     expect(verdict('pay', 'attribute')).toMatchObject({ kind: 'function' })
     expect(verdict('upper', 'safe')).toMatchObject({ outcome: 'allowed' })

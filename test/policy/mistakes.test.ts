@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { offlineChecker } from '../../src/guard/offline.js'
 import { ConfigError } from '../../src/index.js'
 import { operatorLog } from '../support/catalog.js'
 import { guardOn, scratch, shopDatabase } from '../support/shop.js'
@@ -96,4 +97,13 @@ describe('a warning at load', () => {
   ])('is not given for %j', async (policy) => {
     expect(await warningsOf(policy)).toBe('')
   })
+})
+
+test.each([
+  ['postgres', '*', /or a prefix such as st_\*/],
+  ['postgres', 'public.*', /or a prefix such as st_\*/],
+  ['postgres', 'ext*.st_area', /or a prefix such as st_\*/],
+  ['duckdb', 'read_*', /on DuckDB each function needs its exact name/],
+])('on %s, %s is no entry of functions', async (dialect, entry, words) => {
+  await expect(offlineChecker(dialect, { functions: [entry] })).rejects.toThrow(words)
 })

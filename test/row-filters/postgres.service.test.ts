@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { postgres } from '../../src/engines/postgres/index.js'
 import { useServer } from '../engines/postgres/harness.js'
 import { catalogClock, operatorLog, outcome, outcomesOf } from '../support/catalog.js'
+import { IS_OLDEST } from '../support/postgres.mjs'
 import { CALLER, FILTERS, MASK_KEY, policyWith, setUp } from './tenants.js'
 
 const server = useServer('SELECT')
@@ -66,7 +67,7 @@ test('a key that a mask makes ambiguous groups nothing, and a json column stays 
 })
 
 test.each([
-  ['a generated column', 'n int GENERATED ALWAYS AS (10 / qty) VIRTUAL', 'n = 5'],
+  ...(IS_OLDEST ? [] : [['a generated column', 'n int GENERATED ALWAYS AS (10 / qty) VIRTUAL', 'n = 5']]),
   ['two collations', 'a text COLLATE "C", ADD b text COLLATE "POSIX"', 'a < b'],
 ])('a plain comparison of %s fails on no hidden row', async (_, added, condition) => {
   const fill = added.startsWith('a ') ? "UPDATE app.items SET a = 'a', b = 'b' WHERE qty = 0" : ''

@@ -8,6 +8,9 @@ import { promisify } from 'node:util'
 import pg from 'pg'
 import { serviceHome } from './services.mjs'
 
+/** The tests run a second time on the oldest server that is supported, without the few that need a newer one. */
+export const IS_OLDEST = process.env.QUERYWARD_POSTGRES === 'oldest'
+
 const FAST_SHUTDOWN = 'SIGINT'
 
 /**
@@ -15,7 +18,7 @@ const FAST_SHUTDOWN = 'SIGINT'
  * password. `settings` are server settings. `pause` takes it down and keeps its data, until `restart`.
  */
 export async function startPostgres(settings = {}) {
-  const bin = join(serviceHome('postgres'), 'bin')
+  const bin = join(serviceHome(IS_OLDEST ? 'postgres-oldest' : 'postgres'), 'bin')
   const data = mkdtempSync(join(tmpdir(), 'queryward-postgres-'))
   const account = unprivilegedAccount()
   if (account) chownSync(data, account.uid, account.gid)

@@ -9,6 +9,8 @@ import { arrayLiteral } from './statement.js'
 export const RELATIONS = 'pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace'
 export const IS_TABLE_OR_VIEW = `c.relkind IN ('r', 'p', 'f', 'v', 'm')`
 export const IS_USER_SCHEMA = `n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'`
+/** The first object id that is not the system's own. */
+export const FIRST_USER_OID = '16384::oid'
 
 const IS_READABLE = `has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')`
 const SUMMARY = `ARRAY[n.nspname, c.relname] AS name, obj_description(c.oid, 'pg_class') AS comment,

@@ -1,10 +1,11 @@
-import type { EngineCall, TimeLimit } from '../../core/engine.js'
+import type { EngineCall, NameScope, TimeLimit } from '../../core/engine.js'
 import { EngineError, NOT_RUN } from '../../core/errors.js'
 import { interruption, TransientError, withRetries } from '../shared/retry.js'
 import { callerSettings } from './caller-settings.js'
 import type { Step } from './connection.js'
 import type { BoundValue } from './driver.js'
 import { roleRefusal, statementFailure } from './errors.js'
+import { pinTables, searchPathOf } from './name-scope.js'
 import type { PostgresSettings } from './options.js'
 import { Pool } from './pool.js'
 import type { Reply, StepResult } from './reply.js'
@@ -25,6 +26,7 @@ export interface Transaction {
   /** The caller's own text, where a step holds it. It may call functions, which the catalog's queries do not. */
   callerSql?: string
   settings?: readonly Setting[]
+  scope?: NameScope
 }
 
 export interface Answer {
@@ -50,20 +52,25 @@ export class Database {
     return user
   }
 
+  /** With no user, as when the guard starts, the login asks. That is only for what reads no rows. */
+  roleOrLogin(call: EngineCall): string | undefined {
+    return call.user === undefined ? undefined : this.roleOf(call)
+  }
+
   async transact(transaction: Transaction, call: EngineCall): Promise<Answer> {
     const settings = callerSettings(this.settings, call)
     return this.#transactAs(this.roleOf(call), { ...transaction, settings }, call)
   }
 
-  /** Has the server resolve a statement's names and types. With no user, as when the guard starts, the login asks. */
-  async prepare(step: Step, call: EngineCall): Promise<void> {
+  /** Has the server resolve a statement's names and types. */
+  async prepare(step: Step, scope: NameScope | undefined, call: EngineCall): Promise<void> {
     const transaction = { steps: [{ ...step, parseOnly: true }], maxRowBytes: MAX_CATALOG_BYTES, callerSql: step.sql }
-    await this.#transactAs(call.user === undefined ? undefined : this.roleOf(call), transaction, call)
+    await this.#transactAs(this.roleOrLogin(call), { ...transaction, scope }, call)
   }
 
   /** Runs a fixed catalog query once for each list of values. Each gives its rows as objects. */
   async lookUpEach<Row>(sql: string, valueLists: readonly BoundValue[][], call: EngineCall): Promise<Row[][]> {
-    return this.#lookUpAs(this.roleOf(call), sql, valueLists, call)
+    return this.lookUpAs(this.roleOf(call), sql, valueLists, call)
   }
 
   async lookUp<Row>(sql: string, values: BoundValue[], call: EngineCall): Promise<Row[]> {
@@ -72,20 +79,10 @@ export class Database {
 
   /** The same with no caller, and so with no role but the login's. */
   async lookUpAsLogin<Row>(sql: string, values: BoundValue[], limit: TimeLimit): Promise<Row[]> {
-    return (await this.#lookUpAs<Row>(undefined, sql, [values], limit)).flat()
+    return (await this.lookUpAs<Row>(undefined, sql, [values], limit)).flat()
   }
 
-  close(): void {
-    this.#pool.close()
-  }
-
-  #transactAs(role: string | undefined, transaction: Transaction, limit: TimeLimit): Promise<Answer> {
-    return withRetries(limit, () =>
-      this.#pool.use(limit, (session, isReused) => this.#attempt(transaction, limit, role, session, isReused)),
-    )
-  }
-
-  async #lookUpAs<Row>(
+  async lookUpAs<Row>(
     role: string | undefined,
     sql: string,
     valueLists: readonly BoundValue[][],
@@ -100,17 +97,30 @@ export class Database {
     return results.slice(1).map(({ rows }) => rows.map(([json]) => JSON.parse(json as string)))
   }
 
+  close(): void {
+    this.#pool.close()
+  }
+
+  #transactAs(role: string | undefined, transaction: Transaction, limit: TimeLimit): Promise<Answer> {
+    return withRetries(limit, () =>
+      this.#pool.use(limit, (session, isReused) => this.#attempt(transaction, limit, role, session, isReused)),
+    )
+  }
+
   async #attempt(
-    { steps, maxRowBytes, callerSql, settings }: Transaction,
+    { steps, maxRowBytes, callerSql, settings = [], scope }: Transaction,
     call: TimeLimit,
     role: string | undefined,
     session: Session,
     isReused: boolean,
   ): Promise<Answer> {
-    const opening = session.opening(call.deadline, role, settings)
+    const { schema } = this.settings
+    const path: Setting[] = scope ? [['search_path', searchPathOf([schema, ...scope.furtherSchemas])]] : []
+    const opening = session.opening(call.deadline, role, [...settings, ...path])
+    const pins = scope ? pinTables(scope, schema) : []
     const closing = callerSql === undefined ? session.closing.slice(0, 1) : session.closing
     const started = performance.now()
-    const reply = await session.connection.send([...opening, ...steps, ...closing], {
+    const reply = await session.connection.send([...opening, ...pins, ...steps, ...closing], {
       signal: call.signal,
       maxRowBytes,
     })

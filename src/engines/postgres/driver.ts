@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events'
 import type { Socket } from 'node:net'
 import pg from 'pg'
+import pgpass from 'pgpass'
 import { ConfigError, messageOf } from '../../core/errors.js'
 
 const DEFAULT_CONNECT_SECONDS = 4
@@ -26,16 +27,39 @@ export type Client = Omit<pg.Client, 'connection'> & {
 
 /** Not yet connected. */
 export function createClient(url: string): Client {
-  const connectSeconds = Number(new URLSearchParams(url.split('?')[1]).get('connect_timeout'))
+  const [address, query] = url.split(/\?(.*)/s)
+  const options = new URLSearchParams(query)
+  const connectSeconds = Number(options.get('connect_timeout'))
   const client = new pg.Client({
-    connectionString: url,
+    connectionString: settleTls(options) ? `${address}?${options}` : url,
     connectionTimeoutMillis: (connectSeconds || DEFAULT_CONNECT_SECONDS) * 1000,
     fallback_application_name: 'queryward',
     keepAlive: true,
     keepAliveInitialDelayMillis: 30_000,
   })
+  // The driver would read ~/.pgpass itself, but print a warning among the audit lines.
+  if (!client.password) Object.assign(client, { password: savedPassword })
   // A failure reaches us from connect() or as the socket's close. Unheard, this event would end the process.
   return client.on('error', () => {}) as unknown as Client
+}
+
+/** Says whether it changed anything. The driver verifies under the weaker modes too, but prints a warning about it. */
+function settleTls(options: URLSearchParams): boolean {
+  const isWeak = /^(prefer|require|verify-ca)$/.test(options.get('sslmode') ?? '')
+  const usesSystem = options.get('sslrootcert') === 'system'
+  if (!usesSystem && (!isWeak || options.get('uselibpqcompat') === 'true')) return false
+  options.set('sslmode', 'verify-full')
+  // libpq takes the system's authorities from this variable. Without it, those that Node trusts apply.
+  if (usesSystem) options.set('sslrootcert', process.env.SSL_CERT_FILE ?? '')
+  return true
+}
+
+function savedPassword(connection: object): Promise<string> {
+  return new Promise((resolve, reject) =>
+    pgpass(connection, (password) =>
+      password ? resolve(password) : reject(new Error('the server asks for a password, and the url has none')),
+    ),
+  )
 }
 
 /** What the driver makes of a URL, with its defaults. */
@@ -43,11 +67,14 @@ export function readUrl(url: string): { database: string | undefined; secrets: s
   try {
     const { database, password } = createClient(url)
     const asWritten = [/^[^:]+:\/\/[^:/]*:([^/?#]*)@/, /[?&]password=([^&]*)/].map((place) => place.exec(url)?.[1])
-    return { database, secrets: [...new Set([password, ...asWritten])].filter((secret): secret is string => !!secret) }
+    const isSecret = (secret: unknown): secret is string => typeof secret === 'string' && secret !== ''
+    return { database, secrets: [...new Set([password, ...asWritten])].filter(isSecret) }
   } catch (error) {
-    throw new ConfigError(
-      `The PostgreSQL url cannot be used: ${messageOf(error)}. Percent-encode any / ? # or % in its password.`,
-    )
+    const advice =
+      error instanceof TypeError || error instanceof URIError
+        ? 'Percent-encode any / ? # or % in its password.'
+        : 'Check its TLS settings, and the files that sslrootcert, sslcert and sslkey name.'
+    throw new ConfigError(`The PostgreSQL url cannot be used: ${messageOf(error)}. ${advice}`)
   }
 }
 

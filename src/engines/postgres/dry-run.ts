@@ -60,7 +60,7 @@ export async function dryRun(database: Database, statement: Statement, call: Eng
   const explain = { ...bound, sql: `EXPLAIN (VERBOSE, FORMAT JSON) ${reading.query}` }
   const steps = [{ ...explain, parseOnly: true }, { sql: LOCKED_RELATIONS, isFixed: true }, explain]
   const { results, engineMs } = await database.transact(
-    { steps, maxRowBytes: MAX_PLAN_BYTES, callerSql: statement.sql },
+    { steps, maxRowBytes: MAX_PLAN_BYTES, callerSql: statement.sql, scope: statement.scope },
     call,
   )
   const [locked = [], [planText] = []] = results.map(({ rows }) => rows.flat())

@@ -7,11 +7,12 @@ import { readUrl } from './driver.js'
 import { dryRun } from './dry-run.js'
 import { execute } from './execute.js'
 import type { PostgresSettings } from './options.js'
+import { plainTypes } from './plain-types.js'
 import { privileges } from './privileges.js'
 import { rowSecurityGaps } from './row-security.js'
+import { SearchPathCache } from './search-path.js'
 import { bind } from './statement.js'
 import { Types } from './types.js'
-import { UserFunctionCache } from './user-functions.js'
 
 export function openPostgres(settings: PostgresSettings): Engine {
   const { database: databaseName, secrets } = readUrl(settings.url)
@@ -20,7 +21,7 @@ export function openPostgres(settings: PostgresSettings): Engine {
   const types = new Types(database)
   const catalog = new Catalog(database, namespace)
   const definitions = new Definitions(database, namespace)
-  const userFunctions = new UserFunctionCache(database, settings.schema)
+  const searchPath = new SearchPathCache(database, settings.schema)
   return {
     dialect: 'postgres',
     namespace,
@@ -29,10 +30,11 @@ export function openPostgres(settings: PostgresSettings): Engine {
     attributes: attributesIn(settings),
     openCatalog: definitions.asLogin,
     dryRun: (statement, call) => dryRun(database, statement, call),
-    prepare: (statement, call) => database.prepare(bind(statement), call),
+    prepare: (statement, call) => database.prepare(bind(statement), statement.scope, call),
     execute: (statement, limits, call) => execute({ database, types }, statement, limits, call),
     definitions: (names, call) => definitions.asCaller(names, call),
-    userFunctions: (call) => userFunctions.get(call),
+    searchPath: (call) => searchPath.get(call),
+    plainTypes: (wanted, call) => plainTypes({ database, schema: settings.schema }, wanted, call),
     listTables: (schemas, call) => catalog.listTables(schemas, call),
     describeTable: (name, call) => catalog.describeTable(name, call),
     privileges: (allowedTables, call) => privileges({ database, namespace }, allowedTables, call),

@@ -1,4 +1,4 @@
-import { EngineError, type EngineErrorCode, type EngineErrorDetail, messageOf, NOT_RUN } from '../../core/errors.js'
+import { EngineError, type EngineErrorCode, type EngineErrorDetail, NOT_RUN } from '../../core/errors.js'
 import { foldAscii, type Name } from '../../core/names.js'
 import { shortened } from '../../core/units.js'
 import { POSTGRES } from '../../sql/dialects/postgres/index.js'
@@ -9,17 +9,9 @@ import type { ServerError } from './messages.js'
 const LONGEST_MESSAGE = 1000
 const UNDEFINED_COLUMN = '42703'
 const INSUFFICIENT_PRIVILEGE = '42501'
-const UNKNOWN_DATABASE = '3D000'
 const PROTOCOL_VIOLATION = '08P01'
 /** A conflict with a standby's replay, a deadlock, or a prepared statement that a function has dropped. */
 const TRANSIENT_STATES = /^(40001|40P01|26000)$/
-/** A server that is down, starting, stopping or full. The driver gives no code when the server just hangs up. */
-const TRANSIENT_AT_CONNECT = /^(ECONNREFUSED|ECONNRESET|EPIPE|ENOENT|EAI_AGAIN|57P0[123]|53300|08...|)$/
-
-const SET_UP = {
-  ...NOT_RUN,
-  hint: 'The connection is not set up correctly. Tell the user; another query will not help.',
-}
 
 /** By SQLSTATE. The first match wins, and any other is the query's own fault. */
 const CODES: readonly (readonly [RegExp, EngineErrorCode])[] = [
@@ -29,17 +21,6 @@ const CODES: readonly (readonly [RegExp, EngineErrorCode])[] = [
   [/^(53|54)/, 'resource_limit'],
   [/^(08|57|58|XX00[12])/, 'unavailable'],
 ]
-
-export function connectFailure(error: unknown): EngineError {
-  const { code = '' } = error as { code?: string }
-  const reason = messageOf(error) || code
-  if (/^(28...|42501)$/.test(code))
-    return new EngineError('access_denied', `PostgreSQL refused the login: ${reason}`, SET_UP)
-  const message = `Cannot connect to PostgreSQL: ${reason}`
-  if (code === UNKNOWN_DATABASE) return new EngineError('unavailable', message, SET_UP)
-  const isTransient = TRANSIENT_AT_CONNECT.test(code) && !/timeout expired|SSL|SASL/.test(reason)
-  return isTransient ? new TransientError(message, NOT_RUN) : new EngineError('unavailable', message, NOT_RUN)
-}
 
 /** The same words whether the role is missing or out of reach, so that they do not tell which roles exist. */
 export function roleRefusal(): EngineError {

@@ -23,7 +23,8 @@ export async function execute(
   if (reading.kind === 'other') throw new EngineError('not_read_only', `${reading.word} is not a query.`, NOT_RUN)
 
   const maxRowBytes = limits.responseBytes * WIRE_BYTES_PER_JSON_BYTE + WIRE_SLACK_BYTES
-  const { results, engineMs } = await database.transact({ steps: [step], maxRowBytes, callerSql: statement.sql }, call)
+  const transaction = { steps: [step], maxRowBytes, callerSql: statement.sql, scope: statement.scope }
+  const { results, engineMs } = await database.transact(transaction, call)
   const { fields, rows, overflowed } = results[0] as StepResult
   const oids = fields.map(({ typeOid }) => typeOid)
   const columnTypes = await types.resolve(oids, call).catch((error: EngineError) => {

@@ -4,7 +4,7 @@ import { strict } from '../../options/validate.js'
 export const postgresOptions = strict({
   url: z.string().regex(/^postgres(ql)?:\/\//, 'expected a URL such as postgres://user:password@host/database'),
   identity: z.enum(['service', 'user']).default('service'),
-  /** The one schema in which unqualified names are looked up. */
+  /** The one schema in which a table with no schema is looked up. */
   schema: z.string().min(1).default('public'),
   poolSize: z.int().min(1).default(10),
   /** Set for each statement, for the database's own row security. A value such as `:tenant` is a caller's attribute. */

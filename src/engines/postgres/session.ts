@@ -1,10 +1,10 @@
 import type { TimeLimit } from '../../core/engine.js'
 import { NOT_RUN } from '../../core/errors.js'
 import { parseDuration } from '../../core/units.js'
-import { POSTGRES } from '../../sql/dialects/postgres/index.js'
 import { interruption } from '../shared/retry.js'
+import { connectFailure } from './connect-errors.js'
 import { Connection, type Step } from './connection.js'
-import { connectFailure } from './errors.js'
+import { searchPathOf } from './name-scope.js'
 import type { PostgresSettings } from './options.js'
 
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1
@@ -28,7 +28,7 @@ function fixedSettings(schema: string): Setting[] {
   return Object.entries({
     client_encoding: 'UTF8',
     standard_conforming_strings: 'on',
-    search_path: `pg_catalog, ${POSTGRES.names.quote(schema)}, pg_temp`,
+    search_path: searchPathOf([schema]),
     array_nulls: 'on',
     DateStyle: 'ISO, MDY',
     IntervalStyle: 'iso_8601',
@@ -61,9 +61,9 @@ export async function openSession({ url, schema }: PostgresSettings, limit: Time
     connection,
     opening(deadline, role, own = []) {
       const timeoutMs = Math.min(Math.max(Math.ceil(deadline - Date.now()), 1), longestMs)
-      const settings: Setting[] = [...(isDirect ? [] : fixed), ...own, ['statement_timeout', String(timeoutMs)]]
-      if (role !== undefined) settings.push(['role', role])
-      return [BEGIN, setConfig(settings, 'transaction')]
+      const settings = new Map([...(isDirect ? [] : fixed), ...own]).set('statement_timeout', String(timeoutMs))
+      if (role !== undefined) settings.set('role', role)
+      return [BEGIN, setConfig([...settings], 'transaction')]
     },
     closing: mayUnlock ? [ROLLBACK, UNLOCK] : [ROLLBACK],
   }

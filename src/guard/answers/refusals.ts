@@ -67,7 +67,7 @@ function wordsFor(reason: Reason, wording: Wording): Words {
   const show = (name: Name): string => wording.naming.display(name)
   const ofTable = (error: string, hint = tablesHint(wording)): Words => ['table_not_allowed', error, hint]
   const ofColumn = (error: string, hint: string): Words => ['column_not_allowed', error, hint]
-  const ofFunction = (error: string): Words => ['function_not_allowed', error, functionsHint(wording)]
+  const ofFunction = (error: string, hint = functionsHint(wording)): Words => ['function_not_allowed', error, hint]
   switch (reason.kind) {
     case 'worded':
       return [reason.code, reason.error, reason.hint]
@@ -79,8 +79,11 @@ function wordsFor(reason: Reason, wording: Wording): Words {
       return ofTable('That is not the name of a table.')
     case 'listing':
       return ofTable('That listing could show tables that are not allowed.')
-    case 'function':
-      return ofFunction(`Function ${reason.name.join('.')} is not allowed.`)
+    case 'function': {
+      const name = reason.name.join('.')
+      const hint = `A function of the database has that name too. For the built-in, write pg_catalog.${name}.`
+      return ofFunction(`Function ${name} is not allowed.`, reason.isShadowed ? hint : undefined)
+    }
     case 'column': {
       const error = `Column ${reason.column} of ${show(reason.table)} is not allowed, in any clause.`
       const advice = `Leave it out. If you meant another table's ${reason.column}, put that table's alias before it.`

@@ -1,8 +1,9 @@
 // A view, a partition or a parent shows a table's rows under another name, and so around its row filter and masks. Such
 // a name is refused unless the policy gives it rules of its own. That holds for a view that is named exactly too.
-import { unpermittedCall } from '../../core/decide.js'
+
 import type { TableDefinition } from '../../core/engine.js'
 import { factsAbout, type TableUse } from '../../core/facts.js'
+import { unpermittedCall } from '../../core/functions.js'
 import { maskOf } from '../../core/masks.js'
 import { foldWidely, type Name, nameKey, type ResolvedName } from '../../core/names.js'
 import {
@@ -18,6 +19,7 @@ import {
 import { type Refusal, refuse } from '../../core/verdict.js'
 import type { Call } from '../call.js'
 import { hasDeniedColumn } from './misfits.js'
+import { functionsBehind } from './names.js'
 
 const WHOLE = [{ construct: 'a view', except: [] }]
 
@@ -150,10 +152,7 @@ async function follow(call: Call, view: TableDefinition, behind: Behind[], seen:
     call,
   )
   // A function may read any table. One that the policy names is trusted.
-  const userFunctions = facts?.functions.length ? await engine.userFunctions?.(call) : undefined
-  let isAllKnown = Boolean(
-    isUnderstood && !unpermittedCall(call.policy, facts, { namespace: engine.namespace, userFunctions }),
-  )
+  let isAllKnown = Boolean(isUnderstood && !unpermittedCall(call.policy, facts, await functionsBehind(call, facts)))
   for (const use of tables) {
     const key = nameKey(use.name.parts)
     const entry = entries.find(({ name }) => nameKey(name) === key)

@@ -10,6 +10,7 @@ import {
 } from '../../core/decide.js'
 import type { TableDefinition } from '../../core/engine.js'
 import { type Facts, type TableUse, tablesNamed } from '../../core/facts.js'
+import type { KnownFunctions } from '../../core/functions.js'
 import { distinctNames, type Name, nameKey, type ResolvedName } from '../../core/names.js'
 import { accessTo, denialsOf, denialsOn, hasFiltersOrMasks } from '../../core/policy.js'
 import { type Refusal, refusalIn, refuse } from '../../core/verdict.js'
@@ -18,6 +19,7 @@ import { bypassThrough } from './bypass.js'
 import type { Entry } from './cache.js'
 import type { Read } from './denial-check.js'
 import { hasDeniedColumn } from './misfits.js'
+import { functionsBehind, withoutPlainTypes } from './names.js'
 
 /** A table, with what a statement reads of it where there is a statement. */
 type Wanted = Pick<TableUse, 'name'> & Partial<TableUse>
@@ -27,6 +29,7 @@ interface Node {
   definition?: TableDefinition
   /** Those of its query, for a view that is not trusted. */
   facts?: Facts
+  functions?: KnownFunctions
   /** The tables that its own admission rests on: those that such a view reads, or the parents of a partition. */
   restsOn: ResolvedName[]
 }
@@ -35,7 +38,6 @@ export class Examination {
   readonly #nodes = new Map<string, Node>()
   readonly #verdicts = new Map<Node, Refusal | undefined>()
   readonly #bypasses = new Map<string, Refusal | undefined>()
-  #userFunctions: Circumstances['userFunctions']
 
   private constructor(
     private readonly call: Call,
@@ -100,7 +102,7 @@ export class Examination {
   #verdictOn(node: Node): Refusal | undefined {
     if (this.#verdicts.has(node)) return this.#verdicts.get(node)
     const { policy } = this.call
-    const known = { ...this.#behindView, userFunctions: this.#userFunctions, catalog: this.knownTable }
+    const known = { ...this.#behindView, ...node.functions, catalog: this.knownTable }
     const hidden = node.restsOn.find((name) => !accessTo(policy, name))
     const verdict = node.facts ? refusalIn(decide(policy, node.facts, known)) : hidden && hiddenTable(policy, hidden)
     this.#verdicts.set(node, verdict)
@@ -180,7 +182,7 @@ export class Examination {
 
   async #follow(node: Node): Promise<Wanted[]> {
     const { call } = this
-    const { engine, reader, naming } = call.source
+    const { reader, naming } = call.source
     const { view, parents = [] } = node.definition ?? {}
     if (!view) {
       // A pattern that happens to match a partition must not open a table that the policy leaves out.
@@ -192,13 +194,13 @@ export class Examination {
       this.#verdicts.set(node, refuse({ kind: 'rejected', rejection }, null))
       return []
     }
-    const facts = await reader.inspect(view.sql, view.namespace)
+    const facts = await withoutPlainTypes(call, await reader.inspect(view.sql, view.namespace))
     node.facts = this.isPlan ? { ...facts, kind: 'plan' } : facts
-    if (facts.functions.length > 0) this.#userFunctions ??= await engine.userFunctions?.(call)
+    node.functions = await functionsBehind(call, facts)
     // The engine is asked about no table of a view that its text alone rules out.
     const early = refusalIn(decide(call.policy, node.facts, { ...this.#behindView, catalog: 'pending' }))
     if (early) this.#verdicts.set(node, early)
     else node.restsOn = facts.tables.map(({ name }) => name)
-    return early ? [] : [...facts.tables]
+    return early ? [] : facts.tables.filter(({ name }) => accessTo(call.policy, name))
   }
 }

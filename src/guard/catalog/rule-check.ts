@@ -114,7 +114,7 @@ async function misfitOf(
   rule: AppliedRule,
   standIn?: (use: AttributeUse) => Param,
 ): Promise<string | undefined> {
-  const { naming } = call.source
+  const { engine, naming } = call.source
   const { dialect } = naming
   const { table, denial, definition } = rule
   const bindings = new Bindings(dialect)
@@ -122,7 +122,11 @@ async function misfitOf(
   const place = (use: AttributeUse): string =>
     standIn ? bind(standIn(use)) : bindAttribute(use, call.caller, { dialect, definition, bind })
   const sql = trialOf(call, rule, () => rewriter.sqlOf(denial)?.render(place))
-  const fault = sql && (await compileError(call, { sql, params: bindings.params }))
+  if (!sql) return undefined
+  // A rule is the operator's own text, and names each of its tables with its schema.
+  const furtherSchemas = (await engine.searchPath?.(call))?.schemas.map(({ name }) => name)
+  const scope = furtherSchemas && { furtherSchemas, tables: [], rowTypes: [] }
+  const fault = await compileError(call, { sql, params: bindings.params, scope })
   if (!fault || fault.detail.needsPartitionFilter) return undefined
   const columns = definition?.columns.map(({ name }) => naming.displayColumn(name)).join(', ')
   return `The ${subjectOf(denial)} does not fit ${naming.display(table)}, whose columns are ${columns}: ${fault.message.replace(/[.!]?\s*$/, '.')}`

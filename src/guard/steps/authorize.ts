@@ -1,10 +1,12 @@
-import { type Circumstances, decide } from '../../core/decide.js'
+import { type Circumstances, decide, hiddenTable } from '../../core/decide.js'
+import type { NameScope } from '../../core/engine.js'
 import type { Facts } from '../../core/facts.js'
 import type { Name, ResolvedName } from '../../core/names.js'
-import { BUILT_IN_TOOLS, type CallerPolicy, offersTool, ruleFor } from '../../core/policy.js'
+import { accessTo, BUILT_IN_TOOLS, type CallerPolicy, offersTool, ruleFor } from '../../core/policy.js'
 import { ALLOWED, refuse, refuseWith, type Verdict } from '../../core/verdict.js'
 import type { Call } from '../call.js'
 import { Examination } from '../catalog/examine.js'
+import { functionsFor, scopeOf, withoutPlainTypes } from '../catalog/names.js'
 import { queryable } from '../catalog/tables.js'
 import type { Step } from '../outcome.js'
 import type { Source } from '../source.js'
@@ -28,13 +30,20 @@ export function authorizeByText({ policy, source }: Call, { facts, applies }: In
   return decide(policy, facts, { namespace: source.engine.namespace, applies, catalog: 'pending', listed: [] })
 }
 
-export async function authorizeByCatalog(
-  call: Call,
-  { facts, applies }: Inspection,
-): Promise<Step<{ tablesBehind: readonly Name[] } & Pick<Examination, 'definitionOf'>>> {
+interface Authorized extends Pick<Examination, 'definitionOf'> {
+  /** Without the casts that turned out to name no table. */
+  facts: Facts
+  scope?: NameScope
+  tablesBehind: readonly Name[]
+}
+
+export async function authorizeByCatalog(call: Call, read: Inspection): Promise<Step<Authorized>> {
   const { engine, denialCheck, watch } = call.source
-  const known: Circumstances = { namespace: engine.namespace, applies, catalog: 'pending', listed: [] }
-  if (facts.functions.length > 0) known.userFunctions = await engine.userFunctions?.(call)
+  const functions = read.statement ? await functionsFor(call, read.facts) : { namespace: engine.namespace }
+  const facts = await withoutPlainTypes(call, read.facts, functions.furtherSchemas)
+  const rowType = facts.tables.find(({ name }) => !accessTo(call.policy, name))
+  if (rowType) return hiddenTable(call.policy, rowType.name)
+  const known: Circumstances = { ...functions, applies: read.applies, catalog: 'pending', listed: [] }
   if (facts.listings.length > 0) {
     known.listed = await listedBy(call, facts)
     const verdict = decide(call.policy, facts, known)
@@ -52,10 +61,11 @@ export async function authorizeByCatalog(
   // A refusal may list a table's allowed columns, and a renamed column would pass for one of them.
   const isHidden = verdict.outcome === 'refused' && /^(view|table|bypass)$/.test(verdict.kind)
   const unfit = isHidden ? undefined : await denialCheck.refusalOf(call, reads)
-  const notes = { tablesBehind: behind.checked, tablesBehindTrusted: behind.trusted }
+  const notes = { facts, tablesBehind: behind.checked, tablesBehindTrusted: behind.trusted }
   const decided = unfit ?? verdict
   if (decided.outcome === 'refused') return { ...decided, notes }
-  return { ...decided, tablesBehind: behind.checked, definitionOf: found.definitionOf, notes }
+  const scope = scopeOf(facts, known)
+  return { ...decided, facts, scope, tablesBehind: behind.checked, definitionOf: found.definitionOf, notes }
 }
 
 /**

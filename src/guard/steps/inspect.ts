@@ -69,7 +69,9 @@ async function scopeRefusal(
 ): Promise<Refusal | undefined> {
   const namesIn = ({ tables, listings }: Facts): Name[] =>
     [...tables.map(({ name }) => name), ...listings].map(({ parts }) => parts)
-  const callsOwnFunction = facts.functions.some(({ kind, name }) => kind === 'other' && name.length < 3)
+  const callsOwnFunction = facts.functions.some(
+    ({ kind, name }) => kind !== 'safe' && kind !== 'attribute' && name.length < 3,
+  )
   for (const { argument, part, value } of scopes) {
     if (value === namespace[part]) continue
     const there = namesIn(await reader.inspect(sql, { ...namespace, [part]: value }))

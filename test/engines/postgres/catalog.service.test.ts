@@ -67,9 +67,11 @@ it('describes a table with its types and comments', async () => {
 describe('user functions', () => {
   it('are those that an unqualified call or an attribute could reach', async () => {
     const { engine } = await server.engine()
-    const { names, attributes } = await engine.userFunctions(newCall())
-    expect([...names].sort()).toEqual(['badge', 'lower', 'two'])
-    expect(['badge', 'lower', 'dblink_exec', 'two', 'citext'].filter((name) => attributes.has(name))).toEqual([
+    const { functions } = await engine.searchPath(newCall())
+    const namesWhere = (isWanted) => [...functions.keys()].filter((name) => functions.get(name).some(isWanted))
+    expect(namesWhere(({ origin }) => origin === 'user').sort()).toEqual(['badge', 'lower', 'two'])
+    const attributes = namesWhere(({ isAttribute }) => isAttribute)
+    expect(['badge', 'lower', 'dblink_exec', 'two', 'citext'].filter((name) => attributes.includes(name))).toEqual([
       'badge',
       'lower',
       'dblink_exec',
@@ -80,7 +82,7 @@ describe('user functions', () => {
     vi.useFakeTimers({ toFake: ['performance'] })
     onTestFinished(() => void vi.useRealTimers())
     const { engine } = await server.engine()
-    const knows = async (name) => (await engine.userFunctions(newCall())).names.has(name)
+    const knows = async (name) => (await engine.searchPath(newCall())).functions.has(name)
     const create = (name) => server.run(`CREATE FUNCTION ${name}(int) RETURNS int LANGUAGE sql AS 'SELECT 1'`)
     await knows('soon')
     await create('soon')

@@ -34,14 +34,16 @@ describe('identity: user', () => {
     'refuses the user %j in every method',
     async (user) => {
       const { engine, execute } = await server.engine(asUsers())
-      await engine.userFunctions(newCall({ user: 'ann' }))
+      await engine.searchPath(newCall({ user: 'ann' }))
       const call = newCall({ user })
       for (const attempt of [
         () => execute('SELECT 1', { user }),
         () => engine.dryRun({ sql: 'SELECT 1', params: {} }, call),
         () => engine.dryRun({ sql: 'SHOW TimeZone', params: {} }, call),
         () => engine.definitions([['public', 'front']], call),
-        () => engine.userFunctions(call),
+        () => engine.plainTypes({ names: [['public', 'front']], furtherSchemas: [] }, call),
+        // With no user at all it is the login's, for the check of the policy at the start.
+        ...(user === undefined ? [] : [() => engine.searchPath(call)]),
         () => engine.listTables(undefined, call),
         () => engine.describeTable(['public', 'notes'], call),
         () => engine.privileges([], call),

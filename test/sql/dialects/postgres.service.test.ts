@@ -3,6 +3,7 @@ import pg from 'pg'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { comparePostgres } from '../../../scripts/function-lists.mjs'
 import { newDatabase } from '../../engines/postgres/harness.js'
+import { IS_OLDEST } from '../../support/postgres.mjs'
 import { SCALE, searchForLeaks } from '../random-queries.mjs'
 import { checker, verdict } from '../shop-policy.js'
 
@@ -21,7 +22,7 @@ afterAll(async () => {
   await client?.end()
 })
 
-it('has reviewed every function in the catalog', async () => {
+it.skipIf(IS_OLDEST)('has reviewed every function in the catalog', async () => {
   const differences = await comparePostgres(async (sql) => (await run(sql)).flat())
   expect(Object.values(differences).flat()).toEqual([])
 })

@@ -28,6 +28,7 @@ export const BIGQUERY: SqlDialect = {
     key: foldAscii,
     resolve,
     functionKey: (name) => name.flatMap((part) => part.split('.')),
+    takesFunctionPrefixes: false,
     quote: (identifier) => `\`${identifier.replace(/[\\`]/g, '\\$&')}\``,
     unquoted: /^[A-Za-z_-][\w-]*$/,
     omitsDefaultSchema: false,

@@ -42,6 +42,7 @@ export const DATABRICKS: SqlDialect = {
     key: foldAscii,
     resolve,
     functionKey: (name) => name.map(foldAscii),
+    takesFunctionPrefixes: false,
     quote: (identifier) => `\`${identifier.replaceAll('`', '``')}\``,
     unquoted: PLAIN_WORD,
     omitsDefaultSchema: false,

@@ -30,6 +30,7 @@ export const DUCKDB: SqlDialect = {
     key: foldAscii,
     resolve,
     functionKey: (name) => name.map(foldAscii),
+    takesFunctionPrefixes: false,
     quote: doubleQuote,
     unquoted: PLAIN_WORD,
     omitsDefaultSchema: true,

@@ -6,6 +6,7 @@ import type { Term } from '../../tree.js'
 import { strings } from './expressions.js'
 import { ROW_FUNCTIONS, SAFE_FUNCTIONS, SAFE_TYPES } from './safe-functions.js'
 import { UNSAFE_ATTRIBUTES } from './unsafe-attributes.js'
+import { needsExactName } from './unsafe-functions.js'
 
 /** A row is written `(…)`, so no text that matches is a row, or an array that is empty or starts with a row or NULL. */
 const NO_ROW_LITERAL = /^\s*(?:\{\s*(?!null\b)\w|[^({\s][^{]*$|$)/i
@@ -19,7 +20,8 @@ function builtInName(name: Name): string | undefined {
 }
 
 export function addCall(name: Name, terms: Term[]): void {
-  if (!SAFE_FUNCTIONS.has(builtInName(name) ?? '')) terms.push(callOf(name, 'other'))
+  if (!SAFE_FUNCTIONS.has(builtInName(name) ?? ''))
+    terms.push(callOf(name, needsExactName(name) ? 'other' : 'unlisted'))
   // No user function can stand in for one that is called through pg_catalog.
   else if (name.length === 1) terms.push(callOf(name, 'safe'))
 }
@@ -38,7 +40,7 @@ export function addAttribute(path: Name, terms: Term[]): void {
 export function addOperator(parts: readonly Node[] | undefined, terms: Term[]): void {
   if (!parts || parts.length < 2) return
   const name = strings(parts)
-  if (!builtInName(name)) terms.push(callOf(name, 'other'))
+  if (!builtInName(name)) terms.push(callOf(name, 'operator'))
 }
 
 /** `_int4` is an array of `int4`. */

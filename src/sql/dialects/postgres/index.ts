@@ -23,6 +23,7 @@ export const POSTGRES: SqlDialect = {
     key: asWritten,
     resolve,
     functionKey: asWritten,
+    takesFunctionPrefixes: true,
     quote: doubleQuote,
     unquoted: /^[a-z_][a-z\d_]*$/,
     omitsDefaultSchema: false,
