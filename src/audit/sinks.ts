@@ -21,7 +21,7 @@ function fileSink(path: string): AuditSink {
   let isSound = false
   return {
     write(line: string): void {
-      const text = isSound || prepare(path) ? line : `\n${line}`
+      const text = isSound || prepareLog(path) ? line : `\n${line}`
       isSound = false
       appendFileSync(path, text, { mode: 0o600 })
       isSound = true
@@ -30,7 +30,7 @@ function fileSink(path: string): AuditSink {
 }
 
 /** Creates the log, and tells whether it ends with a whole line. A full disk or a crash may have torn the last. */
-function prepare(path: string): boolean {
+export function prepareLog(path: string): boolean {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   const file = openSync(path, 'a+', 0o600)
   try {

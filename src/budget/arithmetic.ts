@@ -53,7 +53,7 @@ export function budgetLeft(account: Account): BudgetLeft {
 
 export function assess(accounts: readonly Account[], demand: Demand): Grant | Shortfall {
   const scanBytes = wholeAmount(demand.scanBytes)
-  const least: Cost = { scanBytes: scanBytes ?? 1, timeMs: 1, queries: 1 }
+  const least: Cost = { scanBytes: demand.takesLess ? 1 : (scanBytes ?? 1), timeMs: 1, queries: 1 }
   let shortfall: Shortfall | undefined
   for (const account of accounts) {
     // Scan comes last: a smaller scan is no help when another amount has run out too.
@@ -73,7 +73,7 @@ export function assess(accounts: readonly Account[], demand: Demand): Grant | Sh
     // A sliver between other calls' reservations would only make the query time out.
     if (timeMs < wanted / 2) return { status: 'held', account, amount: 'timeMs', needed: wanted }
   }
-  const cost = { scanBytes: scanBytes ?? leastLeft('scanBytes'), timeMs, queries: 1 }
+  const cost = { scanBytes: Math.min(scanBytes ?? Infinity, leastLeft('scanBytes')), timeMs, queries: 1 }
   return { status: 'granted', cost, until: Date.now() + timeMs + HOLD_GRACE_MS }
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import type { Budget } from '../core/budget.js'
+import { filePath } from '../options/paths.js'
 import { duration, size } from '../options/quantities.js'
 import { strict } from '../options/validate.js'
 
@@ -21,7 +22,7 @@ export const budgetOptions = strict({
 
 export const ledgerOptions = z.discriminatedUnion('type', [
   strict({ type: z.literal('memory') }),
-  strict({ type: z.literal('sqlite'), path: z.string().min(1) }),
+  strict({ type: z.literal('sqlite'), path: filePath }),
   strict({ type: z.literal('postgres'), url: z.string().regex(/^postgres(ql)?:\/\//, 'expected a postgres:// URL') }),
 ])
 

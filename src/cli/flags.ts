@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { attributeFromText, mapAttributes } from '../core/attributes.js'
 import type { Caller } from '../core/request.js'
 import type { FileEntry } from '../engines/duckdb/options.js'
+import { expandHome } from '../options/paths.js'
 
 export const DEFAULT_CONFIG = 'queryward.yaml'
 
@@ -43,6 +44,10 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]
 }
 
+export function paths(path: string, earlier?: string[]): string[] {
+  return repeatable(expandHome(path), earlier)
+}
+
 /** For a repeatable `NAME=…` flag. */
 export function named(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^:?([A-Za-z_]\w*)=(.*)$/s.exec(text) ?? []
@@ -60,9 +65,13 @@ export function wholeNumber(text: string): number {
 
 export function addStateFlags(command: Command): Command {
   return command
-    .option('--config <file>', `the config file (default: ${DEFAULT_CONFIG})`)
+    .option('--config <file>', `the config file (default: ${DEFAULT_CONFIG})`, expandHome)
     .option('--source <name>', 'one source of the config')
-    .option('--state-dir <dir>', "where the audit log and the ledger are (default: the config's, or .queryward)")
+    .option(
+      '--state-dir <dir>',
+      "where the audit log and the ledger are (default: the config's, or .queryward)",
+      expandHome,
+    )
     .option('--json', 'print JSON')
 }
 
@@ -74,7 +83,7 @@ export function addSourceFlags(command: Command): Command {
     .option('--group <name>', 'a group that the caller is in; repeatable', repeatable)
     .option('--attribute <name=value>', 'an attribute of the caller, as JSON or else as text; repeatable', named)
     .optionsGroup('Files, in place of a config:')
-    .option('--data <path>', 'CSV, TSV, Parquet, JSON, a folder of them, or a DuckDB file; repeatable', repeatable)
+    .option('--data <path>', 'CSV, TSV, Excel, Parquet, JSON, a folder of them, or a DuckDB file; repeatable', paths)
     .option('--table <name>', "the table's name (default: the file's)")
     .option('--delimiter <char>', 'what separates the fields')
     .addOption(new Option('--decimal <mark>', 'the decimal mark').choices(['.', ',']))

@@ -4,6 +4,10 @@ import { styled } from './terminal.js'
 
 const MOST_NAMES_SHOWN = 20
 
+export function problemsIn({ policyFaults, rowSecurityGaps = [], setUpFaults = [] }: Diagnosis): string[] {
+  return [...policyFaults, ...rowSecurityGaps, ...setUpFaults]
+}
+
 export function formatDiagnosis(found: Diagnosis): string {
   const marks = { ok: 'green', problem: 'red', warning: 'yellow', unknown: 'yellow' } as const
   const line = (mark: keyof typeof marks, text: string): string =>
@@ -19,7 +23,7 @@ export function formatDiagnosis(found: Diagnosis): string {
         exists ? line('ok', `${name} exists`) : line('problem', `${name} is missing, or hidden from this identity`),
       )
   }
-  lines.push(...[...found.policyFaults, ...(found.rowSecurityGaps ?? [])].map((problem) => line('problem', problem)))
+  lines.push(...problemsIn(found).map((problem) => line('problem', problem)))
   lines.push(...found.policyWarnings.map((warning) => line('warning', warning)))
 
   if (canWrite === 'unknown') lines.push(line('unknown', 'whether this identity could write'))

@@ -1,10 +1,13 @@
-import { ConfigError } from '../core/errors.js'
+import { complain } from '../audit/operator-log.js'
+import type { State } from '../config/assemble.js'
+import { ConfigError, messageOf } from '../core/errors.js'
 import type { Caller } from '../core/request.js'
 import type { Guard } from '../guard/guard.js'
 import type { HttpOptions } from '../mcp/http-server.js'
 import { Service } from '../mcp/service.js'
 import { callerOf, type SourceFlags } from './flags.js'
-import { guardOf, openGuard, requireConfig } from './open.js'
+import { guardOf, openGuard, requireConfig, stateOf } from './open.js'
+import { requireWritable, writableStateDir } from './state-folder.js'
 
 export interface ServeFlags extends SourceFlags {
   agent?: string
@@ -21,6 +24,7 @@ export interface ServeFlags extends SourceFlags {
   issuer?: string
   audience?: string
   jwksUrl?: string
+  scope?: string[]
   userClaim?: string
   groupsClaim?: string
   attributeClaim?: Record<string, string>
@@ -47,18 +51,21 @@ const NEEDS: [Flag, Flag[]][] = [
       'trustedProxyUser',
     ],
   ],
-  ['issuer', ['audience', 'jwksUrl', 'userClaim', 'groupsClaim', 'attributeClaim']],
+  ['issuer', ['audience', 'jwksUrl', 'scope', 'userClaim', 'groupsClaim', 'attributeClaim']],
   ['audience', ['issuer']],
   ['trustedProxyUser', ['trustedProxyGroups', 'trustedProxyAttribute']],
 ]
 
 export async function serve(flags: ServeFlags): Promise<void> {
   checkUsage(flags)
-  const service = new Service(await openSources(flags), flags)
+  const { guards, unopened, state } = await openSources(flags)
+  const service = new Service(guards, { ...flags, unopened })
   const stopped = new Promise((resolve) => process.once('SIGTERM', resolve).once('SIGINT', resolve))
   const caller = { ...callerOf(flags), agent: flags.agent }
   try {
-    if (hasSessionBudget(service) && !flags.session && !flags.sessionHeader) {
+    const budgets = service.sources.flatMap(({ policy }) => policy.widest).flatMap((policy) => policy.budgets)
+    requireWritable(state, { hasBudgets: budgets.length > 0 })
+    if (budgets.some(({ per }) => per === 'session') && !flags.session && !flags.sessionHeader) {
       throw new ConfigError(
         'a budget is per session, and MCP does not say which conversation a call belongs to. ' +
           `Use a budget with "per: user" and a window, or give ${flags.http ? '--session-header' : '--session'}`,
@@ -72,11 +79,6 @@ export async function serve(flags: ServeFlags): Promise<void> {
   }
 }
 
-function hasSessionBudget({ sources }: Service): boolean {
-  const budgets = sources.flatMap(({ policy }) => policy.widest).flatMap((policy) => policy.budgets)
-  return budgets.some(({ per }) => per === 'session')
-}
-
 function checkUsage(flags: ServeFlags): void {
   const spelled = (flag: Flag): string => `--${flag.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
   for (const [needed, dependents] of NEEDS) {
@@ -86,17 +88,27 @@ function checkUsage(flags: ServeFlags): void {
   if (flags.concurrency < 1) throw new ConfigError('--concurrency must be at least 1')
 }
 
-async function openSources(flags: ServeFlags): Promise<Guard[]> {
-  if (flags.data || flags.source) return [await openGuard(flags)]
+/** A source whose engine cannot be opened is left out, unless none is left. A mistake in a policy stops the server. */
+async function openSources(flags: ServeFlags): Promise<{ guards: Guard[]; unopened: string[]; state: State }> {
+  if (flags.data) {
+    const own = { ...flags, stateDir: flags.stateDir ?? writableStateDir() }
+    return { guards: [await openGuard(own)], unopened: [], state: stateOf(own, undefined) }
+  }
   const config = await requireConfig(flags)
   const guards: Guard[] = []
+  const faults = new Map<string, string>()
   try {
-    for (const name of Object.keys(config.sources)) guards.push(await guardOf(await config.partsOf(name)))
-    return guards
+    for (const name of flags.source ? [config.sourceNamed(flags.source)] : Object.keys(config.sources)) {
+      const parts = await config.partsOf(name).catch((error: unknown) => void faults.set(name, messageOf(error)))
+      if (parts) guards.push(await guardOf(parts))
+    }
   } catch (error) {
     await Promise.all(guards.map((guard) => guard.close()))
     throw error
   }
+  if (guards.length === 0) throw new ConfigError([...faults.values()].join('\n'))
+  for (const [name, fault] of faults) complain(`warning: the source ${name} is not served: ${fault}`)
+  return { guards, unopened: [...faults.keys()], state: config.state }
 }
 
 function httpOptions(flags: ServeFlags, fixed: Caller): HttpOptions {
@@ -107,6 +119,7 @@ function httpOptions(flags: ServeFlags, fixed: Caller): HttpOptions {
     publicUrl: flags.publicUrl ?? (/^https?:\/\//.test(audience) && URL.canParse(audience) ? audience : undefined),
     allowedHosts: flags.allowedHost ?? [],
     allowedOrigins: flags.allowedOrigin ?? [],
+    scopes: flags.scope ?? [],
     fixed,
     bearer: issuer
       ? { issuer, audience, jwksUrl, userClaim, groupsClaim, attributeClaims: flags.attributeClaim }

@@ -4,6 +4,7 @@ import { ledgerOptions } from '../budget/options.js'
 import { type OpenOptions, openEngine } from '../core/engine.js'
 import { ConfigError } from '../core/errors.js'
 import type { Guard } from '../guard/guard.js'
+import { expandHome, filePath } from '../options/paths.js'
 import { type Locate, strict, validate } from '../options/validate.js'
 import { readYamlFile } from '../options/yaml-file.js'
 import { policyOptions } from '../policy/options.js'
@@ -16,13 +17,13 @@ export const DEFAULT_STATE_DIR = '.queryward'
 const sourceEntry = strict({
   engine: engineEntry,
   policy: policyOptions.default({}),
-  measures: z.string().min(1).optional(),
+  measures: filePath.optional(),
 })
 
 const configSchema = strict({
-  stateDir: z.string().min(1).default(DEFAULT_STATE_DIR),
+  stateDir: filePath.default(DEFAULT_STATE_DIR),
   /** A file, or `stderr` for a log collector. */
-  audit: z.string().min(1).optional(),
+  audit: filePath.optional(),
   ledger: ledgerOptions.optional(),
   sources: z.record(z.string(), sourceEntry).refine((sources) => Object.keys(sources).length > 0, 'expected a source'),
 })
@@ -38,7 +39,7 @@ export class ConfigFile {
 
   /** `stateDir` overrides the file's. */
   static async read(path: string, stateDir?: string): Promise<ConfigFile> {
-    const config = new ConfigFile(path, stateDir)
+    const config = new ConfigFile(expandHome(path), stateDir)
     for (const [name, { engine }] of Object.entries(config.sources))
       await checkEngineKeys(engine, config.#inEngineOf(name))
     return config

@@ -3,6 +3,7 @@ import type { AuditSink } from '../audit/sinks.js'
 import { type LedgerOptions, ledgerOptions } from '../budget/options.js'
 import { type EngineSpec, isEngineSpec, openEngine } from '../core/engine.js'
 import type { Guard } from '../guard/guard.js'
+import { expandHome, filePath } from '../options/paths.js'
 import { strict, validate } from '../options/validate.js'
 import { type PolicyOptions, policyOptions } from '../policy/options.js'
 import { assemble, type State, stateIn } from './assemble.js'
@@ -27,9 +28,9 @@ export interface GuardOptions {
 const guardOptions = strict({
   engine: z.custom<EngineSpec>(isEngineSpec, "expected an engine, such as duckdb({ … }) from 'queryward/duckdb'"),
   policy: policyOptions.default({}),
-  measures: z.string().min(1).optional(),
+  measures: filePath.optional(),
   name: z.string().min(1).optional(),
-  stateDir: z.string().min(1).optional(),
+  stateDir: filePath.optional(),
   audit: z
     .custom<string | AuditSink>(
       (sink) => (typeof sink === 'string' ? sink !== '' : typeof (sink as AuditSink | null)?.write === 'function'),
@@ -50,7 +51,7 @@ export async function createGuard(options: GuardOptions): Promise<Guard> {
     ...rest,
     locate: (path) => `createGuard: ${z.core.toDotPath(['policy', ...path])}`,
     name: name ?? engine.dialect,
-    audit: audit ?? defaults.audit,
+    audit: typeof audit === 'string' ? expandHome(audit) : (audit ?? defaults.audit),
     ledger: ledger ?? defaults.ledger,
     engine: await openEngine(engine),
   })

@@ -3,6 +3,7 @@ import * as z from 'zod'
 import type { EngineSpec } from '../core/engine.js'
 import { DIALECTS, type Dialect } from '../core/names.js'
 import type { DuckdbOptions } from '../engines/duckdb/options.js'
+import { expandHome } from '../options/paths.js'
 import { type Locate, rejectUnknownKeys, validate } from '../options/validate.js'
 
 type Factory = (options: never) => EngineSpec
@@ -53,7 +54,7 @@ export async function engineFrom(
 
 function withPathsIn(folder: string, options: DuckdbOptions): DuckdbOptions {
   // A relative folder leaves a path relative, so that messages show it as it was typed.
-  const inFolder = (path: string): string => (isAbsolute(path) ? path : join(folder, path))
+  const inFolder = (path: string): string => (isAbsolute(expandHome(path)) ? path : join(folder, path))
   return {
     ...options,
     database: options.database && inFolder(options.database),

@@ -25,6 +25,8 @@ export interface Spender {
 export interface Demand {
   /** Reserved whole. `undefined` is an unknown size with no cap: it takes all that is left. */
   scanBytes: number | undefined
+  /** The size is unknown, and the engine holds the query to whatever is granted. So less will do, when less is left. */
+  takesLess?: boolean
   /** A refusal must not tell `scanBytes`, which depends on rows that the caller may not see. */
   isSizeSecret?: boolean
   /** The most that it may run. Less is granted when less is left. */

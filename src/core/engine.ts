@@ -196,6 +196,8 @@ export interface Engine {
   readonly attributes?: readonly string[]
   /** Set where every query must be dry-run, whatever the limits. */
   readonly alwaysDryRun?: boolean
+  /** Set where the engine itself fails a query that would bill more than its `scanBytes`. */
+  readonly capsScan?: boolean
   readonly defaultScanBytes?: number
   /** Configured secrets, which the guard removes from every message and audit line. */
   readonly secrets?: readonly string[]
@@ -228,6 +230,8 @@ export interface Engine {
   privileges(allowedTables: readonly AllowedTable[], call: EngineCall): Promise<Privileges>
   /** A sentence for each of these tables that shows rows which another table's row-level security would hide. */
   rowSecurityGaps?(tables: readonly Name[], call: EngineCall): Promise<string[]>
+  /** A sentence for each setting of the engine under which a statement would not mean what the guard takes it for. */
+  setUpFaults?(call: EngineCall): Promise<string[]>
   close(): Promise<void>
 }
 

@@ -111,7 +111,7 @@ export async function runPipeline(
   if (scope) prepared.statement = { ...prepared.statement, scope }
 
   // 7. The dry run, where one is needed and the budgets are not spent. Its report is checked against the policy too.
-  const forecast = record.add(await dryRun(call, prepared, { ...byCatalog, isRequired: task.mode !== 'run' }))
+  const forecast = record.add(await dryRun(call, prepared, { ...byCatalog, mode: task.mode }))
   if (forecast.outcome !== 'allowed') return forecast
   if (task.mode === 'check') return record.add(await previewBudgets(call, forecast))
 

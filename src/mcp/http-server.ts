@@ -32,6 +32,8 @@ export interface HttpOptions extends CallerOptions {
   publicUrl?: string
   allowedHosts: string[]
   allowedOrigins: string[]
+  /** Those that a client should ask the issuer for. A token is accepted by its audience, whatever its scopes. */
+  scopes: string[]
 }
 
 /** Serves until `stopped` resolves, then cancels, settles and logs what is running. */
@@ -79,13 +81,14 @@ function router(service: Service, options: HttpOptions, resourceUrl: () => strin
     const [path = ''] = (incoming.url ?? '').split('?')
     // A load balancer asks for health by address, not by name.
     const isProbe = path === '/health' && !isLoopback(options.host)
-    if (!isProbe && !validateHostHeader(incoming.headers.host, hosts).ok)
+    if (!isProbe && !validateHostHeader(hostOf(incoming, options), hosts).ok)
       return httpError(403, 'That Host is not allowed.')
     if (!validateOriginHeader(incoming.headers.origin, origins).ok) return httpError(403, 'That Origin is not allowed.')
     if (path === '/health') return json({ status: 'ok' })
     if (options.bearer && (path === METADATA_PATH || path.startsWith(`${METADATA_PATH}/`))) {
       const metadata = { resource: resourceUrl(), authorization_servers: [options.bearer.issuer] }
-      return json({ ...metadata, bearer_methods_supported: ['header'] })
+      const scopes = options.scopes.length > 0 ? options.scopes : undefined
+      return json({ ...metadata, scopes_supported: scopes, bearer_methods_supported: ['header'] })
     }
     if (path !== '/mcp' && path !== '/v1/check') return httpError(404, 'The routes are /mcp, /v1/check and /health.')
     const caller = await authenticate(incoming.headersDistinct)
@@ -100,6 +103,16 @@ function router(service: Service, options: HttpOptions, resourceUrl: () => strin
     const isBodyWanted = !isResponse(routed) && incoming.method === 'POST'
     await toNodeHandler({ fetch }, limits)(isBodyWanted ? incoming : ({ headers: {} } as IncomingMessage), outgoing)
   }
+}
+
+/**
+ * A proxy such as that of Databricks Apps sends `Host: localhost`, and the public name beside it. A page that rebinds its own
+ * name to this address cannot make a browser send that Host, so only then is the other header believed.
+ */
+function hostOf({ headers }: IncomingMessage, { trustedProxy, host }: HttpOptions): string | undefined {
+  const isForwarded =
+    trustedProxy && !isLoopback(host) && validateHostHeader(headers.host, localhostAllowedHostnames()).ok
+  return (isForwarded && (headers['x-forwarded-host'] as string | undefined)) || headers.host
 }
 
 function authenticator(
@@ -123,7 +136,8 @@ function authenticator(
     const invalid = bearerAuthChallengeResponse(error, { resourceMetadataUrl }).headers.get('www-authenticate')
     // RFC 6750 asks for no error code in the answer to a request that had no token.
     const header = (authorization && invalid) || `Bearer resource_metadata="${resourceMetadataUrl}"`
-    return httpError(401, message, { 'www-authenticate': header })
+    const scope = options.scopes.length > 0 ? `, scope="${options.scopes.join(' ')}"` : ''
+    return httpError(401, message, { 'www-authenticate': header + scope })
   }
 
   return async (headers) => {

@@ -4,15 +4,17 @@ import type { Tool } from '../guard/toolset.js'
 const ANNOTATIONS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false }
 
 /** One entry for each tool name. With several sources, a tool takes `source` and serves each that has it. */
-export function listingOf(toolsBySource: ReadonlyMap<string, readonly Tool[]>): McpTool[] {
+export function listingOf(
+  toolsBySource: ReadonlyMap<string, readonly Tool[]>,
+  { takesSource }: { takesSource: boolean },
+): McpTool[] {
   const names = new Set([...toolsBySource.values()].flat().map(({ name }) => name))
   return [...names].map((name) => {
     const offers = [...toolsBySource].flatMap(([source, tools]) =>
       tools.filter((tool) => tool.name === name).map((tool) => ({ source, ...tool })),
     )
     const [first] = offers as [Offer]
-    const shape =
-      toolsBySource.size > 1 ? merged(offers) : { description: first.description, inputSchema: first.inputSchema }
+    const shape = takesSource ? merged(offers) : { description: first.description, inputSchema: first.inputSchema }
     return { name, ...shape, annotations: ANNOTATIONS } as McpTool
   })
 }

@@ -9,9 +9,15 @@ import type { Source } from '../guard/source.js'
 import { NO_CALLER_IN_TIME } from '../guard/steps/identify.js'
 import { everyTool, type Tool, toolsOf } from '../guard/toolset.js'
 import { listingOf } from './listing.js'
+import { withProgress } from './progress.js'
 import { VERSION } from './version.js'
 
 const BUSY = refuseWith('unavailable', 'The server is busy: its queue of calls is full.', 'Try again in a few seconds.')
+const UNOPENED = refuseWith(
+  'unavailable',
+  'That source could not be opened when the server started.',
+  "Tell the user. The server's log says why.",
+)
 
 interface Served extends Internals {
   name: string
@@ -19,15 +25,24 @@ interface Served extends Internals {
   tools: readonly Tool[]
 }
 
+interface ServiceOptions {
+  concurrency?: number
+  queue?: number
+  /** Sources of the config that could not be opened. Calls must still name their source, so that none goes to another. */
+  unopened?: readonly string[]
+}
+
 /** The tools of one or more sources behind one queue, whatever the transport. */
 export class Service {
   readonly #served: readonly Served[]
   readonly #first: Served
+  readonly #unopened: readonly string[]
   readonly #turns: Semaphore
   readonly #mostCalls: number
   readonly #unanswered = new Set<Promise<Result>>()
 
-  constructor(guards: readonly Guard[], { concurrency = 64, queue = 256 } = {}) {
+  constructor(guards: readonly Guard[], { concurrency = 64, queue = 256, unopened = [] }: ServiceOptions = {}) {
+    this.#unopened = unopened
     this.#served = guards.map((guard) => {
       const internals = internalsOf(guard)
       return { ...internals, name: internals.frame.source.name, guard, tools: everyTool(internals) }
@@ -55,18 +70,20 @@ export class Service {
   /** An MCP server for one connection or one request. The caller is fixed here, where no message can change it. */
   serverFor(caller: Caller): Server {
     const server = new Server({ name: 'queryward', version: VERSION }, { capabilities: { tools: {} } })
-    server.setRequestHandler('tools/list', () => ({
-      tools: listingOf(new Map(this.#served.map((one) => [one.name, toolsOf(one, { describedFor: caller })]))),
-    }))
-    server.setRequestHandler('tools/call', async ({ params }, { mcpReq: { signal } }) =>
-      envelope(await this.#callTool(params.name, params.arguments ?? {}, caller, signal)),
-    )
+    server.setRequestHandler('tools/list', () => {
+      const tools = new Map(this.#served.map((one) => [one.name, toolsOf(one, { describedFor: caller })]))
+      return { tools: listingOf(tools, { takesSource: this.#takesSource }) }
+    })
+    server.setRequestHandler('tools/call', async ({ params }, context) => {
+      const answer = this.#callTool(params.name, params.arguments ?? {}, caller, context.mcpReq.signal)
+      return envelope(await withProgress(context, answer))
+    })
     return server
   }
 
   check(request: QueryRequest & { signal: AbortSignal }, source: unknown, caller: Caller): Promise<Result> {
     const served = this.#named(source)
-    if (!served) return this.#refuse(this.#first, 'check', caller, unknownSource(this.#served))
+    if (!served) return this.#refuse(this.#first, 'check', caller, this.#noSource(source, this.#served))
     return this.#enqueue(served, 'check', caller, request.signal, () => served.guard.check(request, caller))
   }
 
@@ -79,11 +96,11 @@ export class Service {
   #callTool(name: string, args: Record<string, unknown>, caller: Caller, signal: AbortSignal): Promise<Result> {
     const toolIn = (served?: Served): Tool | undefined => served?.tools.find((tool) => tool.name === name)
     const { source, ...ownArgs } = args
-    const served = this.#named(this.#served.length > 1 ? source : undefined)
+    const served = this.#named(this.#takesSource ? source : undefined)
     const tool = toolIn(served)
     if (served && tool) return this.#enqueue(served, name, caller, signal, () => tool.run(ownArgs, { caller, signal }))
     const offering = this.#served.filter(toolIn)
-    if (offering.length > 0) return this.#refuse(served ?? this.#first, name, caller, unknownSource(offering))
+    if (offering.length > 0) return this.#refuse(served ?? this.#first, name, caller, this.#noSource(source, offering))
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name.slice(0, 100)}.`)
   }
 
@@ -99,17 +116,22 @@ export class Service {
     return frame.run({ name, needs: null, caller, plan: () => refusal })
   }
 
+  get #takesSource(): boolean {
+    return this.#served.length + this.#unopened.length > 1
+  }
+
+  #noSource(source: unknown, known: readonly Served[]): Refusal {
+    if (this.#unopened.includes(source as string)) return UNOPENED
+    const names = known.map(({ name }) => name).join(', ')
+    return refuseWith('invalid_query', 'The source is missing or unknown.', `Set source to one of: ${names}.`)
+  }
+
   #named(source: unknown): Served | undefined {
-    return source == null && this.#served.length === 1 ? this.#first : this.#served.find(({ name }) => name === source)
+    return source == null && !this.#takesSource ? this.#first : this.#served.find(({ name }) => name === source)
   }
 }
 
 /** One text block and no structured copy, which would double what the model's context pays for. */
 function envelope(result: Result): CallToolResult {
   return { content: [{ type: 'text', text: JSON.stringify(result) }], ...(isFailure(result) && { isError: true }) }
-}
-
-function unknownSource(known: readonly Served[]): Refusal {
-  const names = known.map(({ name }) => name).join(', ')
-  return refuseWith('invalid_query', 'The source is missing or unknown.', `Set source to one of: ${names}.`)
 }

@@ -230,3 +230,37 @@ test("behind a trusted proxy, headers name the caller, a session is its user's, 
   expect((await running).code).toBe('cancelled')
   expect([warehouse.underWay(), auditIn(home).at(-1).code]).toEqual([0, 'cancelled'])
 })
+
+test('the scopes to ask for are in the metadata and in each challenge', async () => {
+  const scoped = await startHttp(project(), [...issuer.flags, '--scope', 'api://app/query openid', '--scope', 'email'])
+  onTestFinished(scoped.stop)
+  const metadata = await (await fetch(scoped.route('/.well-known/oauth-protected-resource/mcp'))).json()
+  expect(metadata.scopes_supported).toEqual(['api://app/query', 'openid', 'email'])
+  for (const headers of [{}, { authorization: 'Bearer wrong' }]) {
+    const { headers: answered } = await post(scoped.url, headers, {})
+    expect(answered.get('www-authenticate')).toContain('scope="api://app/query openid email"')
+  }
+  await expect(startHttp(project(), [...issuer.flags, '--scope', 'a"b'])).rejects.toThrow(/name of a scope/)
+})
+
+test.each([
+  [['--trusted-proxy-user', 'x-forwarded-email'], 'localhost:8000', 'app.example.com', 200],
+  [['--trusted-proxy-user', 'x-forwarded-email'], 'localhost:8000', 'other.example.com', 403],
+  [['--trusted-proxy-user', 'x-forwarded-email'], 'rebound.example.com', 'app.example.com', 403],
+  [issuer.flags, 'localhost:8000', 'app.example.com', 403],
+])(
+  'beyond loopback, a forwarded host counts only from a trusted proxy that sends localhost (%#)',
+  async (flags, host, forwarded, status) => {
+    // This spelling of the loopback address is not known as one, so the server acts as if it faced a network.
+    const proxied = await startHttp(project(), ['--host', '127.1', '--allowed-host', 'app.example.com', ...flags])
+    onTestFinished(proxied.stop)
+    const headers = {
+      host,
+      'x-forwarded-host': forwarded,
+      'x-forwarded-email': 'ana',
+      'content-type': 'application/json',
+    }
+    const sent = request(proxied.route('/v1/check'), { method: 'POST', headers }).end('{}')
+    expect((await once(sent, 'response'))[0].resume().statusCode).toBe(status)
+  },
+)

@@ -1,16 +1,21 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { BLOCKED_CODES, ERROR_CODES, STATUSES } from '../../core/result.js'
-import { addExamples, addStateFlags, repeatable, wholeNumber } from '../flags.js'
+import { expandHome } from '../../options/paths.js'
+import { addExamples, addStateFlags, paths, repeatable, wholeNumber } from '../flags.js'
 
 export function addAudit(program: Command): void {
   const command = program
     .command('audit')
     .description('search the audit log, sum it up, or write a report')
-    .argument('[files...]', 'logs, also .gz, or - for standard input (default: the log and its rotated copies)')
+    .argument('[files...]', 'logs, also .gz, or - for standard input (default: the log and its rotated copies)', paths)
   addStateFlags(command)
     .addOption(new Option('--limit <count>', 'only the latest calls').argParser(wholeNumber).conflicts('summary'))
     .option('--summary', 'totals by reason, user, agent and table')
-    .addOption(new Option('--html <file>', 'write a report as one page').conflicts(['summary', 'json', 'limit']))
+    .addOption(
+      new Option('--html <file>', 'write a report as one page')
+        .argParser(expandHome)
+        .conflicts(['summary', 'json', 'limit']),
+    )
     .optionsGroup('Filters (repeat one to match any of its values):')
     .option('--since <when>', 'today, yesterday, week, month, a span such as 7d, or an ISO date or time, in UTC')
     .option('--until <when>', 'the same; a day is included')

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { isFailure } from '../../core/result.js'
 import { addExamples, addSourceFlags, callerOf, type SourceFlags } from '../flags.js'
-import { formatDiagnosis } from '../print-diagnosis.js'
+import { formatDiagnosis, problemsIn } from '../print-diagnosis.js'
 import { EXIT, printJson } from '../terminal.js'
 
 export function addDoctor(program: Command): void {
@@ -11,7 +11,7 @@ export function addDoctor(program: Command): void {
     .description(
       'Checks that each allowed table exists, and asks the database what this identity could do without the guard. ' +
         'It writes nothing. The exit status is 1 if a table or a denied column is missing, an allowed table bypasses ' +
-        'row-level security, or the identity could write.',
+        "row-level security, the engine's settings change what a name means, or the identity could write.",
     )
   addExamples(addSourceFlags(command), 'queryward doctor --source shop').action(doctor)
 }
@@ -27,10 +27,7 @@ async function doctor(flags: SourceFlags): Promise<void> {
     if (flags.json) printJson(found)
     else console.log(formatDiagnosis(found))
     const isUnwell =
-      found.canWrite === true ||
-      found.policyFaults.length > 0 ||
-      Boolean(found.rowSecurityGaps?.length) ||
-      found.tables.some(({ exists }) => !exists)
+      found.canWrite === true || problemsIn(found).length > 0 || found.tables.some(({ exists }) => !exists)
     process.exitCode = isUnwell ? EXIT.blocked : EXIT.ok
   })
 }

@@ -13,6 +13,14 @@ function hostNames(text: string, earlier?: string[]): string[] {
   return repeatable(new URL(url(text.includes('://') ? text : `http://${text}`)).hostname, earlier)
 }
 
+/** Takes several at once too. Each is written into a header, so it may hold only what OAuth allows. */
+function scopes(text: string, earlier: string[] = []): string[] {
+  const names = text.trim().split(/[\s,]+/)
+  if (!names.every((name) => /^[!#-[\]-~]+$/.test(name)))
+    throw new InvalidArgumentError('Expected the name of a scope.')
+  return [...earlier, ...names]
+}
+
 export function addServe(program: Command): void {
   const command = addSourceFlags(program.command('serve').description('offer the guarded tools over MCP'))
     .option('--agent <name>', "the agent's name in audit lines")
@@ -37,6 +45,7 @@ export function addServe(program: Command): void {
     )
     .option('--audience <name>', 'the audience that a token must have')
     .option('--jwks-url <url>', "the issuer's keys (default: from its metadata)")
+    .option('--scope <name>', 'a scope that clients should ask the issuer for; repeatable', scopes)
     .option('--user-claim <name>', 'the claim that names the user (default: sub)')
     .option(
       '--groups-claim <name>',

@@ -50,7 +50,7 @@ export function configText(
     '# - { name: privacy, unless: [privacy-office], denyColumns: ["*.email"] }',
     'limits:',
     '  rows: 200',
-    '  timeout: 60s',
+    '  timeout: 50s # many MCP clients give up after 60s, and would miss the answer that says so',
     '  response: 64kB',
     `  ${engine.type === 'bigquery' ? '' : '# '}scan: 2GiB # the most that one query may read, by its dry run`,
     '# budgets:',

@@ -2,7 +2,7 @@ import type { EngineCall } from '../../core/engine.js'
 import { requestJson } from '../shared/http.js'
 import { withRetries } from '../shared/retry.js'
 import { type Credentials, callerCredentials, ServiceCredentials } from './credentials.js'
-import { replyError } from './errors.js'
+import { replyError, SetUpError } from './errors.js'
 import type { Settings } from './options.js'
 
 interface ApiRequest {
@@ -51,6 +51,7 @@ export class Api {
     if (reply.status < 300 && isResource) return reply.body as Resource
     if (reply.status === 401) throw this.#credentials.rejected()
     const error = replyError(reply)
+    if (error instanceof SetUpError) throw error
     // A 403 is also how BigQuery says "slow down".
     if (absentOn?.includes(reply.status) && (reply.status !== 403 || error.code === 'access_denied')) return undefined
     throw error

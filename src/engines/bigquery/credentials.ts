@@ -15,7 +15,8 @@ export interface Credentials {
   rejected(): EngineError
 }
 
-const SCOPE = 'https://www.googleapis.com/auth/bigquery'
+/** BigQuery reads a table on Google Sheets with the caller's own token, which so needs Drive's scope too. */
+const SCOPES = ['bigquery', 'drive.readonly'].map((scope) => `https://www.googleapis.com/auth/${scope}`)
 const QUOTA_PROJECT = 'x-goog-user-project'
 const CONNECT = { ...NOT_RUN, hint: 'Ask the user to connect their Google account.' }
 const SET_UP = {
@@ -50,7 +51,7 @@ export class ServiceCredentials implements Credentials {
 
   async #fetchToken(): Promise<Authorization> {
     this.#auth ??= import('google-auth-library').then(
-      ({ GoogleAuth }) => new GoogleAuth({ scopes: SCOPE, projectId: this.project }),
+      ({ GoogleAuth }) => new GoogleAuth({ scopes: SCOPES, projectId: this.project }),
     )
     try {
       const headers = await (await this.#auth).getRequestHeaders()

@@ -5,7 +5,7 @@ import type { Job, QueryStatistics, TableReference } from './wire.js'
 
 type Size = Pick<DryRun, 'estimate' | 'billableBytes' | 'leastBytes'>
 
-/** BigQuery has been documented to cut its lists of references at this length. */
+/** BigQuery has been documented to cut each list of references at this length. */
 const LONGEST_WHOLE_LIST = 49
 const MEBIBYTE = 2 ** 20
 const MINIMUM_BILLED = 10 * MEBIBYTE
@@ -27,14 +27,15 @@ export function countOf(text: string | undefined): number | undefined {
 export function readDryRun(job: Job): DryRun {
   const statistics: QueryStatistics = job.statistics?.query ?? {}
   const { statementType, referencedTables = [], referencedLogicalViews = [], referencedRoutines = [] } = statistics
-  const tables = [...referencedTables, ...referencedLogicalViews].map(nameOf)
+  const tables = referencedTables.map(nameOf)
+  const views = referencedLogicalViews.map(nameOf)
   const routines = referencedRoutines.map((routine) => nameOf({ ...routine, tableId: routine.routineId }))
   return {
     write: statementType === 'SELECT' ? undefined : statementType || 'UNKNOWN',
-    tables,
+    tables: [...tables, ...views],
     routines,
-    incomplete: !isWhole(tables) || !isWhole(routines) || readsUnlisted(statistics),
-    ...sizeOf(job, tables.length > 0),
+    incomplete: ![tables, views, routines].every(isWhole) || readsUnlisted(statistics),
+    ...sizeOf(job, tables.length + views.length > 0),
   }
 }
 

@@ -69,6 +69,7 @@ export function bigqueryEngine(settings: Settings): Engine {
   const engine: Engine = {
     dialect: 'bigquery',
     alwaysDryRun: true,
+    capsScan: true,
     defaultScanBytes: DEFAULT_SCAN_BYTES,
     namespace: { catalog: project, schema: dataset },
     credential: settings.identity === 'user' ? 'token' : undefined,
@@ -77,7 +78,7 @@ export function bigqueryEngine(settings: Settings): Engine {
       preparations.set(statement, { parameters, location: job.jobReference?.location })
       return readDryRun(job)
     },
-    // A second job follows only one that a rate limit turned away, because that one has ended without running.
+    // A second job follows only one that has ended unbilled, for a rate limit or a fault of BigQuery's own.
     execute: (statement, limits, call) =>
       withRetries(call, async (attempt) => {
         const jobId = `queryward_${call.id}${attempt > 1 ? `_${attempt}` : ''}`

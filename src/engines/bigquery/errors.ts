@@ -1,4 +1,4 @@
-import { EngineError, type EngineErrorCode, type EngineErrorDetail, NOT_RUN } from '../../core/errors.js'
+import { EngineError, type EngineErrorCode, type EngineErrorDetail, NOT_RUN, SET_UP } from '../../core/errors.js'
 import type { Name } from '../../core/names.js'
 import { isTransientStatus, type JsonReply } from '../shared/http.js'
 import { TransientError } from '../shared/retry.js'
@@ -20,10 +20,16 @@ const CODE_OF_REASON = new Map<string | undefined, EngineErrorCode>([
 ])
 const CODE_OF_STATUS = new Map<number, EngineErrorCode>([
   [400, 'invalid_query'],
-  [403, 'access_denied'],
   [413, 'resource_limit'],
 ])
 const QUOTA_HINT = 'A quota of the Google Cloud project is used up. Tell the user; trying again now will not help.'
+const SCOPE_HINT = 'The token lacks the scope https://www.googleapis.com/auth/bigquery. Tell the user.'
+const DRIVE_HINT =
+  'The table is on Google Drive. The file must be shared with this identity, and its token needs the scope ' +
+  'https://www.googleapis.com/auth/drive.readonly. Tell the user.'
+const PROJECT_HINT =
+  'If your query names that project, correct it. Otherwise tell the user that the project is mistyped in the set-up, or has the BigQuery API off.'
+const NO_PROJECT = /^(Not found: Project|Invalid project ID|The project \S+ has not enabled BigQuery)/i
 const RATE_LIMIT = /^(job|user)?rateLimitExceeded$/i
 const SERVER_ERROR = /^((job)?(backend|internal)Error|tableUnavailable)$/i
 
@@ -32,8 +38,16 @@ const SUGGESTION = /[;.,]? ?Did you mean:? ([^?]*)\?/gi
 const TABLE_MENTION =
   /\b(?:table|view|on column):? ['"`]?(?:((?:[\w-]+(?:\.[\w-]+)+:)?[\w-]+)[:.])?(\w+)\.([^\s'"`,:;.]+)/gi
 
-export function isRateLimit({ reason = '' }: ErrorProto): boolean {
+/** A fault of the token, the project or the endpoint. It says nothing about whether a table exists or is granted. */
+export class SetUpError extends EngineError {}
+
+function isRateLimit({ reason = '' }: ErrorProto): boolean {
   return RATE_LIMIT.test(reason)
+}
+
+/** Whether a new job may well succeed where one ended with this. */
+export function isTransient(problem: ErrorProto): boolean {
+  return isRateLimit(problem) || SERVER_ERROR.test(problem.reason ?? '')
 }
 
 /** The error of a reply that was not the resource that was asked for. */
@@ -46,12 +60,18 @@ export function replyError({ status, body, retryAfterMs }: JsonReply): EngineErr
   const isServerError = !code && (isTransientStatus(status) || status < 300 || SERVER_ERROR.test(problem.reason ?? ''))
   if (isThrottled || isServerError)
     return new TransientError(problem.message, { outcome: isThrottled ? 'not_run' : 'unknown' }, retryAfterMs)
+  if (/insufficient authentication scopes/i.test(problem.message) || problem.reason === 'insufficientPermissions')
+    return new SetUpError('not_authorized', problem.message, { ...NOT_RUN, hint: SCOPE_HINT })
+  if (NO_PROJECT.test(problem.message))
+    return new SetUpError('unavailable', problem.message, { ...NOT_RUN, hint: PROJECT_HINT })
+  if (problem.reason === 'policyViolation') return new SetUpError('access_denied', problem.message, NOT_RUN)
+  if (!code && (status === 403 || status === 404)) return new SetUpError('unavailable', problem.message, SET_UP)
   const outcome = code === 'timeout' || code === 'cancelled' ? 'unknown' : 'not_run'
   return explained(code ?? CODE_OF_STATUS.get(status) ?? 'unavailable', problem, { outcome })
 }
 
-/** The error of a job that has ended. */
-export function jobError(problem: ErrorProto, billedBytes?: number): EngineError {
+/** The error of a job that has ended. One that failed is free, unless its statistics say otherwise. */
+export function jobError(problem: ErrorProto, billedBytes = 0): EngineError {
   const code = knownCode(problem) ?? 'unavailable'
   // A cancelled job may be billed in full, whatever its statistics say.
   if (code === 'timeout' || code === 'cancelled') return explained(code, problem, { outcome: 'stopped' })
@@ -62,9 +82,7 @@ export function jobError(problem: ErrorProto, billedBytes?: number): EngineError
 /** The error of a dry run that BigQuery answered with HTTP 200. */
 export function dryRunError(problem: ErrorProto): EngineError {
   const error = explained(knownCode(problem) ?? 'unavailable', problem, NOT_RUN)
-  return isRateLimit(problem) || SERVER_ERROR.test(problem.reason ?? '')
-    ? new TransientError(error.message, NOT_RUN)
-    : error
+  return isTransient(problem) ? new TransientError(error.message, NOT_RUN) : error
 }
 
 function knownCode({ reason, message = '' }: ErrorProto): EngineErrorCode | undefined {
@@ -72,6 +90,7 @@ function knownCode({ reason, message = '' }: ErrorProto): EngineErrorCode | unde
   if (code === 'cancelled' && /timed out/i.test(message)) return 'timeout'
   if (reason === 'notFound' && /^Not found: (Job|Project)/.test(message)) return 'unavailable'
   if (/^Not found: (Table|Dataset) /.test(message)) return 'invalid_query'
+  if (!reason && message.startsWith('Access Denied')) return 'access_denied'
   return code ?? (message.startsWith('Query exceeded limit for bytes billed') ? 'too_expensive' : undefined)
 }
 
@@ -84,11 +103,11 @@ function explained(code: EngineErrorCode, problem: ErrorProto, charge: EngineErr
   const suggestions = /^(Not found: )?Table/.test(message)
     ? { suggestedTables: suggested.map((name) => name.split(/[.:]/)) }
     : { suggestedColumns: suggested }
-  const hint = reason === 'quotaExceeded' ? QUOTA_HINT : undefined
+  const driveHint = code === 'access_denied' && /Drive credentials/.test(message) ? DRIVE_HINT : undefined
   return new EngineError(code, message, {
     ...charge,
     ...suggestions,
-    hint,
+    hint: reason === 'quotaExceeded' ? QUOTA_HINT : driveHint,
     mentionedTables: tablesIn(message),
     ...(NEEDS_FILTER.test(message) && { needsPartitionFilter: true }),
   })

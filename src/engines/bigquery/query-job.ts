@@ -4,7 +4,7 @@ import { RowCollector } from '../../core/row-collector.js'
 import { pause, TransientError, withRetries } from '../shared/retry.js'
 import type { AlwaysPresent, Api } from './api.js'
 import { countOf } from './dry-run.js'
-import { isRateLimit, jobError } from './errors.js'
+import { isTransient, jobError } from './errors.js'
 import { columnOf, decodeRow } from './values.js'
 import type { Job, ResultsPage, ResultsQuery } from './wire.js'
 
@@ -153,7 +153,7 @@ export class QueryJob {
     const problem = this.#latest?.status?.errorResult
     if (problem) {
       const failure = jobError(problem, this.#billedBytes)
-      const mayRunAgain = isRateLimit(problem) && failure.detail.outcome === 'not_run'
+      const mayRunAgain = isTransient(problem) && !failure.detail.billedBytes
       return mayRunAgain ? new TransientError(failure.message, failure.detail) : failure
     }
     const { code, detail } = error instanceof EngineError ? error : { code: 'unavailable' as const, detail: {} }

@@ -2,7 +2,9 @@ import type { TimeLimit } from '../../core/engine.js'
 import { EngineError, type EngineErrorDetail, NOT_RUN } from '../../core/errors.js'
 import { isTransientStatus, type JsonReply, requestJson } from '../shared/http.js'
 import { TransientError, withRetries } from '../shared/retry.js'
-import { refusedRequest } from './errors.js'
+import type { Credentials } from './credentials.js'
+import { isTokenRefused, refusedRequest } from './errors.js'
+import type { DatabricksSettings } from './options.js'
 import type { Parameter } from './parameters.js'
 
 export type Row = readonly (string | null)[]
@@ -50,8 +52,8 @@ const TURNED_AWAY = new Set([429, 503])
 /** The four requests of the Statement Execution API, as one identity. */
 export class StatementApi {
   constructor(
-    private readonly host: string,
-    private readonly token: string,
+    private readonly workspace: Pick<DatabricksSettings, 'host' | 'workspaceId'>,
+    private readonly credentials: Credentials,
   ) {}
 
   /**
@@ -92,10 +94,22 @@ export class StatementApi {
     bodyOf(await this.#send('POST', `${pathOf(id)}/cancel`, limit, {}), {})
   }
 
-  #send(method: 'GET' | 'POST', path: string, limit: TimeLimit, body?: object): Promise<JsonReply> {
-    const url = new URL(`/api/2.0/sql/statements${path}`, this.host).href
-    return requestJson({ method, url, token: this.token, headers: { 'user-agent': 'queryward' }, body }, limit)
+  async #send(method: 'GET' | 'POST', path: string, limit: TimeLimit, body?: object): Promise<JsonReply> {
+    const { credentials } = this
+    const { host, workspaceId } = this.workspace
+    const url = new URL(`/api/2.0/sql/statements${path}`, host).href
+    const headers = { 'user-agent': 'queryward', ...(workspaceId && { 'x-databricks-workspace-id': workspaceId }) }
+    const token = await credentials.token(limit)
+    const reply = await requestJson({ method, url, token, headers, body }, limit)
+    if (!credentials.forget || !isTokenRefused(reply.status, reasonIn(reply))) return reply
+    // The token was revoked early. Databricks has not acted on the request, so even a submit may be sent again.
+    credentials.forget(token)
+    return requestJson({ method, url, token: await credentials.token(limit), headers, body }, limit)
   }
+}
+
+function reasonIn({ body }: Pick<JsonReply, 'body'>): string | undefined {
+  return (body as { message?: string } | undefined)?.message
 }
 
 function pathOf(id: string): string {
@@ -105,7 +119,7 @@ function pathOf(id: string): string {
 function bodyOf({ status, body, retryAfterMs }: JsonReply, detail: EngineErrorDetail): unknown {
   if (status < 300) return body
   if (isTransientStatus(status)) throw new TransientError(`Databricks answered HTTP ${status}.`, detail, retryAfterMs)
-  throw refusedRequest(status, (body as { message?: string } | undefined)?.message, detail)
+  throw refusedRequest(status, reasonIn({ body }), detail)
 }
 
 function isStatement(body: unknown): body is StatementReply {

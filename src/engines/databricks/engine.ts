@@ -7,6 +7,7 @@ import { dryRun } from './dry-run.js'
 import { withoutStorage } from './messages.js'
 import type { DatabricksSettings } from './options.js'
 import { privileges } from './privileges.js'
+import { searchPathFaults } from './search-path.js'
 import { decoderFor } from './values.js'
 import { Warehouse } from './warehouse.js'
 
@@ -20,13 +21,14 @@ export function databricksEngine(settings: DatabricksSettings): Engine {
     dialect: 'databricks',
     namespace: warehouse.namespace,
     credential: settings.identity === 'user' ? 'token' : undefined,
-    secrets: settings.token === undefined ? [] : [settings.token],
+    secrets: [settings.token, settings.clientSecret].filter((secret) => secret !== undefined),
     dryRun: (statement, call) => dryRun(warehouse, statement, call),
     execute: (statement, limits, call) => execute(warehouse, statement, limits, call),
     definitions: (names, call) => definitions(warehouse, names, call),
     listTables: (schemas, call) => listTables(warehouse, schemas, call),
     describeTable: (name, call) => describeTable(warehouse, name, call),
     privileges: (allowedTables, call) => privileges(warehouse, allowedTables, call),
+    setUpFaults: (call) => searchPathFaults(warehouse, call),
     close: () => warehouse.close(),
   }
 }

@@ -64,6 +64,11 @@ function codeIn(table: typeof CODES, sign: string | undefined): EngineErrorCode 
   return table.find(([, pattern]) => pattern.test(sign ?? ''))?.[0]
 }
 
+/** A bad or expired token often gets 403, like a missing permission. */
+export function isTokenRefused(status: number, reason = ''): boolean {
+  return status === 401 || (status === 403 && /token|credential/i.test(reason))
+}
+
 export function refusedRequest(status: number, reason: string | undefined, detail: EngineErrorDetail): EngineError {
   const { message, ...names } = cleanMessage(
     `Databricks answered HTTP ${status}${reason ? `: ${reason}` : '.'}`,
@@ -72,8 +77,7 @@ export function refusedRequest(status: number, reason: string | undefined, detai
   )
   const refusal = (code: EngineErrorCode, hint?: string): EngineError =>
     new EngineError(code, message, { ...detail, ...names, hint })
-  // A bad or expired token often gets 403, like a missing permission.
-  if (status === 401 || (status === 403 && /token|credential/i.test(message)))
+  if (isTokenRefused(status, reason))
     return refusal('not_authorized', 'The token is invalid or has expired: connect your Databricks account again.')
   if (status === 403) return refusal('access_denied')
   if (status === 400 && !/warehouse|endpoint/i.test(message)) return refusal('invalid_query')

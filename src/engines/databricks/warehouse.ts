@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { EngineCall, Statement } from '../../core/engine.js'
-import { EngineError, NOT_RUN } from '../../core/errors.js'
+import { EngineError } from '../../core/errors.js'
 import type { Namespace } from '../../core/names.js'
 import type { Column } from '../../core/result.js'
 import { type Row, StatementApi, type StatementReply, type Submission } from './api.js'
+import { type Credentials, credentialsOf } from './credentials.js'
 import { failedStatement } from './errors.js'
 import type { DatabricksSettings } from './options.js'
 import { toParameters } from './parameters.js'
@@ -23,13 +24,15 @@ const MAX_TAG_LENGTH = 128
 const SERVER_WAIT_MS = 5000
 const CLOSE_PATIENCE_MS = 3000
 
-/** Runs statements on the configured warehouse. It keeps nothing from one call for the next. */
+/** Runs statements on the configured warehouse. It keeps no user's token from one call for the next. */
 export class Warehouse {
   readonly namespace: Namespace
+  readonly #credentialsFor: (call: EngineCall) => Credentials
   readonly #stopping = new Set<Promise<unknown>>()
 
   constructor(private readonly settings: DatabricksSettings) {
     this.namespace = { catalog: settings.catalog, schema: settings.schema }
+    this.#credentialsFor = credentialsOf(settings)
   }
 
   /** The submit does not wait for the result: until its reply brings the statement's id, nothing can cancel it. */
@@ -58,7 +61,7 @@ export class Warehouse {
     limits: Pick<Submission, 'row_limit' | 'byte_limit' | 'wait_timeout'>,
     call: EngineCall,
   ): Promise<ResultSet> {
-    const api = new StatementApi(this.settings.host, this.#tokenFor(call))
+    const api = new StatementApi(this.settings, this.#credentialsFor(call))
     const run = new StatementRun(api, call)
     const reply = await run
       .toEnd({
@@ -80,12 +83,6 @@ export class Warehouse {
       type: type_text ?? type_name ?? 'STRING',
     }))
     return { columns, rows: readRows(api, reply, call), isTruncated: reply.manifest.truncated === true }
-  }
-
-  #tokenFor(call: EngineCall): string {
-    const token = this.settings.identity === 'service' ? this.settings.token : call.token
-    if (token) return token
-    throw new EngineError('not_authorized', 'Queries run as the user: connect your Databricks account.', NOT_RUN)
   }
 
   #remember(stopping: Promise<unknown> | undefined): void {

@@ -1,13 +1,12 @@
 import * as z from 'zod'
 import { parseBytes } from '../../core/units.js'
+import { filePath } from '../../options/paths.js'
 import { strict } from '../../options/validate.js'
 
 const MIN_MEMORY_BYTES = 32e6
 
-const path = z.string().min(1)
-
 const fileEntry = strict({
-  path,
+  path: filePath,
   table: z.string().min(1).optional(),
   delimiter: z.string().min(1).optional(),
   decimal: z.enum(['.', ',']).optional(),
@@ -21,9 +20,9 @@ const fileEntry = strict({
 })
 
 export const duckdbOptions = strict({
-  database: path.optional(),
+  database: filePath.optional(),
   files: z
-    .array(z.union([path, fileEntry]))
+    .array(z.union([filePath, fileEntry]))
     .min(1)
     .optional(),
   memory: z

@@ -17,6 +17,8 @@ export interface Diagnosis extends Omit<Privileges, 'readableTables'> {
   policyWarnings: string[]
   /** Absent where the engine cannot tell. */
   rowSecurityGaps?: string[]
+  /** Absent where the engine has no setting that could mislead the guard. */
+  setUpFaults?: string[]
   readableOutsidePolicy: string[] | 'unknown'
 }
 
@@ -49,6 +51,7 @@ export async function diagnose(call: Call): Promise<Diagnosis> {
     policyWarnings: warnings,
     ...privileges,
     rowSecurityGaps: await engine.rowSecurityGaps?.(await withTablesOfGroups(call, present), call),
+    setUpFaults: await engine.setUpFaults?.(call),
     readableOutsidePolicy: readableTables === 'unknown' ? 'unknown' : outside(readableTables),
   }
 }

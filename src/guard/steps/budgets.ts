@@ -45,6 +45,6 @@ function spenderOf({ source, caller }: Call): Spender {
   return { source: source.name, user: caller.user, session: caller.session }
 }
 
-function demandOf(call: Call, { scanBytes, isSizeSecret }: Partial<Forecast>): Demand {
-  return { scanBytes, isSizeSecret, timeMs: Math.max(1, call.deadline - Date.now()) }
+function demandOf(call: Call, { scanBytes, takesLess, isSizeSecret }: Partial<Forecast>): Demand {
+  return { scanBytes, takesLess, isSizeSecret, timeMs: Math.max(1, call.deadline - Date.now()) }
 }

@@ -1,30 +1,31 @@
+import type { Demand } from '../../core/budget.js'
 import { decideReport, type Explanation } from '../../core/decide.js'
 import { EngineError } from '../../core/errors.js'
 import { tablesNamed } from '../../core/facts.js'
 import { distinctNames, type Name, nameKey } from '../../core/names.js'
 import { accessTo, limitsScan } from '../../core/policy.js'
 import { type Estimate, UNKNOWN_ESTIMATE } from '../../core/result.js'
+import type { StatementTask } from '../../tools/task.js'
 import type { Call } from '../call.js'
 import { explained } from '../catalog/suggestions.js'
 import { isGoverned, type Prepared, type Step } from '../outcome.js'
 import { chargeTime, previewBudgets } from './budgets.js'
 
-export interface Forecast {
+export interface Forecast extends Pick<Demand, 'takesLess' | 'isSizeSecret'> {
   estimate: Estimate
   /** What to reserve: the estimate with the engine's rounding, or the whole cap when it is unknown. */
   scanBytes?: number
-  isSizeSecret?: boolean
 }
 
 /** Asks the engine what the statement would do, if anything needs to know, and checks its report against the policy. */
 export async function dryRun(
   call: Call,
   prepared: Prepared,
-  { tablesBehind, isRequired }: { tablesBehind: readonly Name[]; isRequired: boolean },
+  { tablesBehind, mode }: { tablesBehind: readonly Name[]; mode: StatementTask['mode'] },
 ): Promise<Step<Forecast>> {
   const { engine, naming } = call.source
   const { statement, facts, rewrite } = prepared
-  if (!(isRequired || engine.alwaysDryRun || facts.kind === 'plan' || limitsScan(call.policy)))
+  if (!(mode !== 'run' || engine.alwaysDryRun || facts.kind === 'plan' || limitsScan(call.policy)))
     return { outcome: 'allowed', estimate: UNKNOWN_ESTIMATE }
   // Planning a statement can be made as slow as running one, so it needs a budget that is not spent, and is charged.
   const budgets = await previewBudgets(call, {})
@@ -59,7 +60,9 @@ export async function dryRun(
   if (verdict.outcome === 'refused') return { ...verdict, notes }
   const cap = call.policy.limits.scanBytes
   const scanBytes = estimate.bytes === null ? cap : Math.min(billableBytes ?? estimate.bytes, cap ?? Infinity)
-  return { ...verdict, estimate, scanBytes, isSizeSecret: isGoverned(rewrite), notes }
+  // No cap of ours holds a statement that another tool will run.
+  const takesLess = estimate.bytes === null && engine.capsScan && mode !== 'admit'
+  return { ...verdict, estimate, scanBytes, takesLess, isSizeSecret: isGoverned(rewrite), notes }
 }
 
 /** What the engine reports for each trusted table or view alone. A plain table explains only itself. */

@@ -60,7 +60,7 @@ test.each([
 test.each([
   ['49 tables', { referencedTables: references(49) }, false],
   ['50 tables', { referencedTables: references(50) }, true],
-  ['50 tables and views', { referencedTables: references(25), referencedLogicalViews: references(25) }, true],
+  ['50 views', { referencedLogicalViews: references(50) }, true],
   ['50 routines', { referencedRoutines: references(50).map((one) => ({ ...one, routineId: 'f' })) }, true],
   ['a table without a dataset', { referencedTables: [{ projectId: 'p', tableId: 't' }] }, true],
   ['a property graph', { referencedPropertyGraphs: [{ propertyGraphId: 'g' }] }, true],

@@ -68,6 +68,9 @@ describe('identity: service', () => {
     expect(tokensSent()).toEqual(['service-token'])
     expect(bq.standIn.requests[0].headers['x-goog-user-project']).toBe('quota-project')
     expect(exchange.requests).toHaveLength(1)
+    expect(new URLSearchParams(exchange.requests[0].body).get('scope')).toMatch(
+      /auth\/bigquery .*auth\/drive.readonly$/,
+    )
   })
 
   test('fetches a new token when BigQuery turns one down', async () => {

@@ -130,11 +130,15 @@ describe('a retry never runs the query twice', () => {
     expect(bq.standIn.jobs.map(({ billedBytes }) => billedBytes)).toEqual([0, 10 * MiB])
   })
 
-  test('a job that failed on the server is not', async () => {
+  test('a job that failed on the server is not, if it was billed', async () => {
     bq.standIn.scriptJob(new Problem('backendError', 'Lost a worker.'))
-    expect(await failureOf(bq.execute(STORES))).toMatchObject({ code: 'unavailable', detail: { outcome: 'stopped' } })
+    bq.standIn.script(
+      methods.getJob,
+      faults.edit((job) => Object.assign(job.statistics.query, { totalBytesBilled: '5' })),
+    )
+    const detail = { outcome: 'stopped', billedBytes: 5 }
+    expect(await failureOf(bq.execute(STORES))).toMatchObject({ code: 'unavailable', detail })
     expect(bq.standIn.jobs).toHaveLength(1)
-    expect(bq.standIn.requestsTo(methods.results)).toHaveLength(1)
   })
 })
 
@@ -185,9 +189,9 @@ describe('what is charged', () => {
     })
   })
 
-  test('unknown bytes for a job that failed while it ran', async () => {
+  test('no bytes for a job that failed while it ran', async () => {
     const { code, detail } = await failureOf(bq.execute("SELECT ERROR(CONCAT('no ', id)) AS x FROM shop.stores"))
-    expect([code, detail.outcome, detail.billedBytes]).toEqual(['invalid_query', 'stopped', undefined])
+    expect([code, detail.outcome, detail.billedBytes]).toEqual(['invalid_query', 'stopped', 0])
   })
 
   test.each([

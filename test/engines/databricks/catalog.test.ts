@@ -4,8 +4,11 @@ import { databricks } from '../../../src/engines/databricks/index.js'
 import { createGuard } from '../../../src/index.js'
 import { SUBMIT, startDatabricks } from '../../stand-ins/databricks/index.mjs'
 import { faults } from '../../stand-ins/faults.js'
+import { queryward } from '../../support/command.js'
+import { scratch } from '../../support/shop.js'
 import { call, engineOn, failureOf, shopBackEnd, statement } from './helpers.js'
 
+const folder = scratch()
 const backEnd = await shopBackEnd({ sizes: { 'shop.orders': 5000 } })
 const standIn = await startDatabricks(backEnd, {
   users: { 'token-a': { name: 'a' }, 'token-b': { name: 'b', tables: ['shop.stores'] } },
@@ -176,6 +179,29 @@ describe('the catalog', () => {
   test('a closed warehouse does not pass for an empty listing', async () => {
     standIn.script(SUBMIT, faults.reply(403, { message: 'No permission.' }), 100)
     expect((await failureOf(engine.listTables([['shop']], call()))).code).toBe('access_denied')
+  })
+})
+
+describe("the workspace's PATH", () => {
+  test.each([
+    ['system.session,system.builtin,system.ai,main.`my shop`', undefined],
+    ['system.builtin,system.ai', undefined],
+    ['system.builtin,main.`my shop`,main.hr', /reach a table or function in main.hr/],
+    ['main.`my shop`,system.builtin', /stand in for a built-in/],
+  ])('%s', async (path, words) => {
+    answer(/current_path/, [[path, 'main', 'My Shop']])
+    expect(await engine.setUpFaults(call())).toEqual(words ? [expect.stringMatching(words)] : [])
+  })
+
+  test('fails doctor where it misleads, and not on a warehouse that has none', async () => {
+    const entry = { type: 'databricks', ...standIn.options, identity: 'service', token: 'token-a' }
+    const cwd = folder({ 'queryward.yaml': JSON.stringify({ sources: { lake: { engine: entry } } }) })
+    expect((await queryward(cwd, ['doctor'])).status).toBe(0)
+    answer(/current_path/, [['main.hr', 'main', 'shop']])
+    expect(await queryward(cwd, ['doctor'])).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/problem .*PATH/),
+    })
   })
 })
 

@@ -315,7 +315,7 @@ describe('stopping', () => {
 
   test('a statement whose end is confirmed has stopped, so that only its time is charged', async () => {
     standIn.warehouse.neverEnds = /./
-    const run = new StatementRun(new StatementApi(standIn.url, 'token-a'), call())
+    const run = new StatementRun(new StatementApi({ host: standIn.url }, { token: async () => 'token-a' }), call())
     standIn.script(POLL, faults.reply(404))
     await failureOf(run.toEnd({ statement: ORDERS, warehouse_id: standIn.options.warehouse, wait_timeout: '0s' }))
     expect(await run.stopping).toBe('stopped')

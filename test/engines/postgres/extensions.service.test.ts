@@ -123,6 +123,7 @@ describe('a bare name reaches nothing that was not judged', () => {
       'SELECT int4mi(1, 2)': 'function_not_allowed',
       "SELECT sales.int4pl('a')": 'ok',
       "SELECT ST_EstimatedExtent('public', 'salaries', 'geom')": 'function_not_allowed',
+      "SELECT public.ST_FindExtent('public', 'salaries', 'geom')": 'function_not_allowed',
       'SELECT public.ST_X(geom) FROM people': 'ok',
       'SELECT 1 FROM people WHERE email OPERATOR(public.=) email': 'ok',
       'SELECT 1 OPERATOR(sales.+) 1': 'function_not_allowed',

@@ -104,7 +104,7 @@ export class StandInJob {
   async #run(plan: Plan): Promise<void> {
     this.#plan = plan
     const { query = {} } = this.request.configuration ?? {}
-    const bill = Math.max(Math.ceil(plan.bytes / MEBIBYTE), 10 * plan.tables.length) * MEBIBYTE
+    const bill = plan.bytes && Math.max(Math.ceil(plan.bytes / MEBIBYTE), 10 * plan.tables.length) * MEBIBYTE
     const limit = Number(query.maximumBytesBilled)
     if (limit && bill > limit) {
       const message = `Query exceeded limit for bytes billed: ${limit}. ${bill} or higher required.`

@@ -91,6 +91,12 @@ class Reads {
         ({ name = '' }) =>
           columns.includes(name.toLowerCase()) || stars.some((star) => !star.exclude_list?.includes(name)),
       )
+      const tagged = read.flatMap(({ name = '' }) => relation.policyTags?.[name] ?? [])
+      if (tagged.length > 0) {
+        const denial =
+          'User has neither fine-grained reader nor masked get permission to get data protected by policy tag'
+        throw new Problem('accessDenied', `Access Denied: ${denial} "pii : high" on column ${tagged.join(', ')}.`)
+      }
       this.#relations.set(relation, new Set([...(this.#relations.get(relation) ?? []), ...read]))
       if (relation.query) await this.add(relation.query, relation.id.split('.')[0])
     }

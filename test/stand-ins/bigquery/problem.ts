@@ -8,6 +8,8 @@ const STATUS_OF_REASON = {
   duplicate: 409,
   invalid: 400,
   invalidQuery: 400,
+  jobBackendError: 400,
+  jobInternalError: 400,
   notFound: 404,
   quotaExceeded: 403,
   rateLimitExceeded: 403,

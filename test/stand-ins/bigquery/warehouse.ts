@@ -13,6 +13,8 @@ export interface TableTraits {
   partitionFilter?: string
   /** The dry run says zero bytes, and the job hides what it billed. */
   rowSecurity?: boolean
+  /** Columns that no account may read, each with the tagged column that it comes from. */
+  policyTags?: Record<string, string>
 }
 
 export interface Relation extends TableTraits {

@@ -6,6 +6,7 @@ export const SUBMIT = /^POST .*\/statements$/
 export const POLL = /^GET .*\/statements\/[^/]+$/
 export const CHUNK = /^GET .*\/result\/chunks\/\d+$/
 export const CANCEL = /^POST .*\/cancel$/
+export const TOKEN = /^POST \/oidc\/v1\/token$/
 
 const WAREHOUSE = 'stand-in'
 const ROUTE = /^\/api\/2\.0\/sql\/statements(?:\/([^/]+)(?:\/(cancel)|\/result\/chunks\/(\d+))?)?$/
@@ -13,14 +14,16 @@ const TYPE_NAMES = { TINYINT: 'BYTE', SMALLINT: 'SHORT', BIGINT: 'LONG', VOID: '
 
 /**
  * A stand-in for the Statement Execution API, in front of `duckdbBackEnd()` or `sparkBackEnd()`. `users` maps each
- * valid token to `{ name, tables }`; without it any token is valid. Closing it closes the back end.
+ * valid token to `{ name, tables }`; without it any token is valid. `principal` is the `{ clientId, clientSecret }` that is
+ * issued tokens for an hour. Closing it closes the back end.
  *
  *   const standIn = await startDatabricks(await duckdbBackEnd({ setup }), {
  *     users: { 'token-a': { name: 'a', tables: ['shop.orders'] }, 'token-b': { name: 'b', tables: [] } },
  *   })
  *   databricks({ ...standIn.options, catalog: 'main' })
  */
-export async function startDatabricks(backEnd, { users } = {}) {
+export async function startDatabricks(backEnd, { users, principal } = {}) {
+  const expiries = new Map()
   const statements = new Map()
   const defaults = { rowsPerChunk: 1000, started: undefined, neverEnds: undefined, ignoredCancels: 0 }
   /** `started` is a promise that the warehouse waits for, and `neverEnds` a pattern of statements. */
@@ -42,11 +45,11 @@ export async function startDatabricks(backEnd, { users } = {}) {
     if (!signal.aborted) Object.assign(statement, ending)
   }
 
-  async function submit({ body, token }, user) {
+  async function submit({ body }, user, owner) {
     const fault = faultIn(body)
     if (fault) return refusal(400, 'INVALID_PARAMETER_VALUE', fault)
     if (body.warehouse_id !== WAREHOUSE) return refusal(404, 'NOT_FOUND', 'The warehouse was not found.')
-    const statement = { id: randomUUID(), token, status: { state: 'PENDING' }, stop: new AbortController() }
+    const statement = { id: randomUUID(), owner, status: { state: 'PENDING' }, stop: new AbortController() }
     statements.set(statement.id, statement)
     const waitMs = Number.parseInt(body.wait_timeout ?? '10s', 10) * 1000
     const ended = run(statement, body, user)
@@ -62,15 +65,26 @@ export async function startDatabricks(backEnd, { users } = {}) {
     return { body: {} }
   }
 
+  function issue({ headers }) {
+    if (headers.authorization !== `Basic ${btoa(`${principal?.clientId}:${principal?.clientSecret}`)}`)
+      return { status: 401, body: { error: 'invalid_client', error_description: 'Client authentication failed' } }
+    const access_token = randomUUID()
+    expiries.set(access_token, Date.now() + 3_600_000)
+    return { body: { access_token, token_type: 'Bearer', expires_in: 3600 } }
+  }
+
   const server = await startJsonServer((request) => {
     const { method, path, token } = request
-    const user = users ? new Map(Object.entries(users)).get(token) : token && { name: 'tester' }
+    if (TOKEN.test(`${method} ${path}`)) return issue(request)
+    const isIssued = expiries.get(token) > Date.now()
+    const owner = isIssued ? principal : token
+    const user = users && !isIssued ? new Map(Object.entries(users)).get(token) : token && { name: 'tester' }
     if (!user) return refusal(401, 'UNAUTHENTICATED', 'Invalid access token.')
     const [matched, id, isCancel, chunk] = ROUTE.exec(path) ?? []
     if (!matched || method !== (id && !isCancel ? 'GET' : 'POST')) return refusal(404, 'ENDPOINT_NOT_FOUND', 'No API.')
-    if (!id) return submit(request, user)
+    if (!id) return submit(request, user, owner)
     const statement = statements.get(id)
-    if (statement?.token !== token) return refusal(404, 'NOT_FOUND', 'The statement was not found.')
+    if (statement?.owner !== owner) return refusal(404, 'NOT_FOUND', 'The statement was not found.')
     if (isCancel) return cancel(statement)
     if (chunk === undefined) return replyFor(statement)
     return statement.chunks?.[chunk] ? { body: statement.chunks[chunk] } : refusal(400, 'BAD_REQUEST', 'No such chunk.')

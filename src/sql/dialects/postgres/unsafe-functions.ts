@@ -15,13 +15,13 @@ export const UNSAFE_FUNCTIONS = new RegExp(`^(${UNSAFE.join('|')})$`)
 /** Given the id of any table's row type, `record_in` and its like tell what its columns are. */
 const TYPE_SUPPORT = /^((array|domain|enum|range|multirange|record)_(in|recv)|reg\w+(in|out)|aclitem\w+)$/
 
-/** `st_*` is the usual prefix, and this one reads the statistics of whatever table a string names. */
-const POSTGIS_UNSAFE = 'st_estimatedextent'
+/** `st_*` is the usual prefix, and these read whatever table a string names. */
+const POSTGIS_UNSAFE = /^st_(estimatedextent|findextent|getfaceedges|getfacegeometry)$/
 
 /** Whether no prefix in the policy may admit this call. With a live catalog, no other built-in is admitted either. */
 export function needsExactName(name: Name): boolean {
   const [own = '', schema] = name.toReversed()
-  if (own === POSTGIS_UNSAFE) return true
+  if (POSTGIS_UNSAFE.test(own)) return true
   if (schema !== undefined) return /^(pg_|information_schema$)/.test(schema)
   return UNSAFE_FUNCTIONS.test(own) || TYPE_SUPPORT.test(own)
 }
