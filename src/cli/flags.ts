@@ -34,6 +34,10 @@ const FILE_FLAGS = [
   'skip',
   'footer',
   'header',
+  'totals',
+  'shortRows',
+  'text',
+  'sheet',
 ] as const satisfies (keyof FileFlags)[]
 
 export interface SourceFlags extends StateFlags, CallerFlags, FileFlags {
@@ -91,11 +95,20 @@ export function addSourceFlags(command: Command): Command {
     .option('--date-format <format>', 'such as %d/%m/%Y')
     .option('--serial-dates', "numbers such as 46023 in a column of dates are a spreadsheet's dates")
     .option('--no-serial-dates', 'they are numbers')
-    .option('--encoding <name>', 'such as latin-1 or utf-16')
+    .option('--encoding <name>', 'such as windows-1252, cp932 or utf-16')
     .option('--skip <rows>', 'rows above the header', wholeNumber)
     .option('--footer <rows>', 'rows below the data, such as totals', wholeNumber)
     .option('--header', 'the first row names the columns')
     .option('--no-header', 'the first row is data')
+    .addOption(
+      new Option('--totals <choice>', 'leave out rows of totals and subtotals, or count them').choices([
+        'drop',
+        'keep',
+      ]),
+    )
+    .option('--short-rows', 'a row may end early, and the rest of it is empty')
+    .option('--text <column>', 'keep this column as it is written; repeatable', repeatable)
+    .option('--sheet <name>', 'read only this sheet of a workbook')
     .optionsGroup('Options:')
 }
 

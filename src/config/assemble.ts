@@ -47,6 +47,7 @@ export interface GuardParts extends State {
 export async function assemble(parts: GuardParts): Promise<Guard> {
   const { name, engine, measures, audit, ledger, locate = () => 'policy' } = parts
   try {
+    for (const warning of engine.warnings ?? []) complain(`warning: ${warning}`)
     const naming = new Naming(engine.dialect, engine.namespace)
     const policy = compilePolicy(parts.policy, naming, engine.defaultScanBytes)
     checkFunctionPrefixes(policy, naming.dialect, locate)

@@ -201,6 +201,8 @@ export interface Engine {
   readonly defaultScanBytes?: number
   /** Configured secrets, which the guard removes from every message and audit line. */
   readonly secrets?: readonly string[]
+  /** What the operator should know of how it was opened, such as files that were skipped. */
+  readonly warnings?: readonly string[]
   readonly openCatalog?: OpenCatalog
 
   dryRun(statement: Statement, call: EngineCall): Promise<DryRun>

@@ -5,15 +5,17 @@ import { parseBytes } from '../../core/units.js'
 import { Child, ChildEnded } from './child.js'
 import { type DataFile, dataFile, findDataFiles } from './data-files.js'
 import { keyOf } from './identity.js'
-import type { DuckdbOptions } from './options.js'
+import type { DuckdbSettings } from './options.js'
 import { privateFolder, removeFolder } from './private-folder.js'
 import type { StoredData, WorkerSettings } from './protocol.js'
 import { Supervisor } from './supervisor.js'
 
 const DEFAULT_MEMORY_BYTES = 2 * 2 ** 30
 
-export async function openDuckdb(options: DuckdbOptions, { onProgress }: OpenOptions): Promise<Engine> {
-  const files = options.database ? [dataFile({ path: options.database }, 'duckdb')] : findDataFiles(options.files ?? [])
+export async function openDuckdb(options: DuckdbSettings, { onProgress }: OpenOptions): Promise<Engine> {
+  const { files, warnings } = options.database
+    ? { files: [dataFile({ path: options.database }, 'duckdb')], warnings: [] }
+    : findDataFiles(options.files ?? [])
   const folder = privateFolder()
   const memoryBytes = parseBytes(String(options.memory)) ?? defaultMemoryBytes()
   const settings: WorkerSettings = { parent: process.pid, folder, memoryBytes, threads: options.threads }
@@ -23,7 +25,8 @@ export async function openDuckdb(options: DuckdbOptions, { onProgress }: OpenOpt
     const stored = databaseInPlace(files) ?? (await child.request('load', files))
     const definitions = await child.request('open', stored)
     const { catalog } = definitions
-    return engineOver(new Supervisor(settings, { ...stored, catalog }, child, definitions), catalog, folder)
+    const supervisor = new Supervisor(settings, { ...stored, catalog }, child, definitions)
+    return { ...engineOver(supervisor, catalog, folder), warnings: [...warnings, ...(stored.warnings ?? [])] }
   } catch (error) {
     await child.kill()
     removeFolder(folder)

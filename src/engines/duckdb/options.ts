@@ -17,6 +17,14 @@ const fileEntry = strict({
   skip: z.int().nonnegative().optional(),
   footer: z.int().nonnegative().optional(),
   header: z.boolean().optional(),
+  totals: z.enum(['drop', 'keep']).optional(),
+  shortRows: z.boolean().optional(),
+  /** Columns that stay as they are written. A year may be given as a number. */
+  text: z.array(z.union([z.string(), z.number()])).optional(),
+  sheet: z
+    .union([z.string().min(1), z.number()])
+    .transform(String)
+    .optional(),
 })
 
 export const duckdbOptions = strict({
@@ -34,4 +42,5 @@ export const duckdbOptions = strict({
 }).refine(({ database, files }) => !database !== !files, 'give either "database" or "files"')
 
 export type DuckdbOptions = z.input<typeof duckdbOptions>
+export type DuckdbSettings = z.output<typeof duckdbOptions>
 export type FileEntry = z.output<typeof fileEntry>

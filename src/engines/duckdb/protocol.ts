@@ -37,6 +37,8 @@ export interface StoredData {
   parquet: { table: string; path: string }[]
   /** The same schema with an empty table for each Parquet file, whose scan DuckDB cannot put in a serialized plan. */
   outline?: string
+  /** Why a workbook in a folder, or one of its sheets, was skipped. */
+  warnings?: string[]
 }
 
 /** What cannot change unless a file is replaced. */

@@ -57,7 +57,7 @@ describe('a query of unknown size', () => {
     const call = {
       tool: { name: 'execute_sql' },
       args: { query: 'SELECT id FROM shop.regional' },
-      context: { state: new Map() },
+      context: { userId: 'ana', state: new Map() },
     }
     expect(await sqlGuardCallback(guard, { caller: () => caller })(call)).toMatchObject({ code: 'budget_exhausted' })
   })

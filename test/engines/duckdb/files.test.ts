@@ -2,44 +2,19 @@ import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import { DuckDBInstance } from '@duckdb/node-api'
-import { beforeAll, describe, expect, it } from 'vitest'
+import { describe, expect, it } from 'vitest'
 import { duckdb } from '../../../src/engines/duckdb/index.js'
-import { call, workspace } from './helpers.js'
+import { call, filesIn, CLEAN_ROWS as ROWS, workspace } from './helpers.js'
 
 const space = workspace()
+const describeFiles = filesIn(space)
 
 const CLEAN = 'day,city,spend\n2026-01-02,Köln,1234.5\n2026-03-28,Oslo,-0.25\n'
-const ROWS = [
-  ['2026-01-02', 'Köln', 1234.5],
-  ['2026-03-28', 'Oslo', -0.25],
-]
 const JSON_ROWS = ROWS.map(([day, city, spend]) => JSON.stringify({ day, city, spend }))
 const EUROPEAN = 'day;city;spend\n02.01.2026;Köln;1.234,5\n28.03.2026;Oslo;-0,25\n'
 const SERIAL = 'day,city,spend\n46024,Köln,1234.5\n46109,Oslo,-0.25\n'
 const lines = (count: number, line: (n: number) => string) =>
   Array.from({ length: count }, (_, n) => line(n)).join('\n')
-
-/** All cases load into one engine, each as a table of its own. */
-function describeFiles(
-  title: string,
-  cases: [name: string, content: string | Uint8Array, options?: object, rows?: unknown[][]][],
-) {
-  describe(title, () => {
-    let source: Awaited<ReturnType<typeof space.open>>
-    beforeAll(async () => {
-      source = await space.open({
-        files: cases.map(([name, content, options]) => ({
-          path: space.file(name, content),
-          table: name.replace('.', ' '),
-          ...options,
-        })),
-      })
-    })
-    it.each(cases.map(([name, , , rows = ROWS]) => ({ name, rows })))('$name', async ({ name, rows }) => {
-      expect(await source.rows(`FROM "${name.replace('.', ' ')}"`)).toEqual(rows)
-    })
-  })
-}
 
 describeFiles('gives the rows of the clean file', [
   ['clean.csv', CLEAN],
@@ -163,13 +138,13 @@ describeFiles('reads each value as it was meant', [
 
 describe('a large file', () => {
   it('keeps a value that changes its kind in the last row', async () => {
-    const csv = space.file('late.csv', `amount,code,text\n${lines(50_000, (n) => `1,${n},a`)}\n1.5,n/a,"x,""y"""\n`)
+    const csv = space.file('late.csv', `amount,code,text\n${lines(50_000, (n) => `1,${n},a`)}\n1.5,n/b,"x,""y"""\n`)
     const json = space.file('later.jsonl', `${lines(50_000, () => '{"n": 1}')}\n{"n": 1.5, "extra": true}`)
     const { engine, rows } = await space.open({ files: [csv, json] })
-    expect(await rows('SELECT sum(amount), max(code), max(text) FROM late')).toEqual([[50_001.5, 'n/a', 'x,"y"']])
+    expect(await rows('SELECT sum(amount), max(code), max(text) FROM late')).toEqual([[50_001.5, 'n/b', 'x,"y"']])
     expect(await rows('SELECT sum(n), count(extra) FROM later')).toEqual([[50_001.5, 1]])
     const { columns } = await engine.describeTable(['files', 'main', 'late'], call())
-    expect(columns[1].comment).toBe('Read as text, because of values such as "n/a".')
+    expect(columns[1].comment).toBe('Read as text, because of values such as "n/b".')
     await expect(rows('SELECT sum(code) FROM late')).rejects.toMatchObject({
       detail: { hint: expect.stringContaining('TRY_CAST') },
     })
@@ -207,7 +182,7 @@ describe('a fault is one line that names the file and the cause', () => {
   it.each([
     ['nothing.csv', '', /is empty/],
     ['blank.csv', '\n\n', /is empty/],
-    ['sheet.xlsx', 'PK', /not named as a CSV/],
+    ['sheet.xls', 'PK', /not named as a CSV.*xlsx/],
     ['corrupt.parquet', 'PAR1 and no more', /cannot be read/],
     ['corrupt.duckdb', 'not a database', /not a valid DuckDB database/],
     ['corrupt.json', '[{"a": 1}, {"a": ', /Malformed JSON/],

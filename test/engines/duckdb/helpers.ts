@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { DuckDBInstance } from '@duckdb/node-api'
-import { afterAll } from 'vitest'
+import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { type Engine, type OpenOptions, openEngine } from '../../../src/core/engine.js'
 import { type DuckdbOptions, duckdb } from '../../../src/engines/duckdb/index.js'
 
@@ -90,3 +90,29 @@ export async function isBusy(parent = process.pid) {
   }
   return true
 }
+
+export const CLEAN_ROWS = [
+  ['2026-01-02', 'Köln', 1234.5],
+  ['2026-03-28', 'Oslo', -0.25],
+]
+
+/** All cases load into one engine, each as a table of its own. */
+export const filesIn =
+  (space) =>
+  (title: string, cases: [name: string, content: string | Uint8Array, options?: object, rows?: unknown[][]][]) => {
+    describe(title, () => {
+      let source: Awaited<ReturnType<typeof space.open>>
+      beforeAll(async () => {
+        source = await space.open({
+          files: cases.map(([name, content, options]) => ({
+            path: space.file(name, content),
+            table: name.replace('.', ' '),
+            ...options,
+          })),
+        })
+      })
+      it.each(cases.map(([name, , , rows = CLEAN_ROWS]) => ({ name, rows })))('$name', async ({ name, rows }) => {
+        expect(await source.rows(`FROM "${name.replace('.', ' ')}"`)).toEqual(rows)
+      })
+    })
+  }

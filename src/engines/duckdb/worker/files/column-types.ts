@@ -1,13 +1,15 @@
 import { ConfigError } from '../../../../core/errors.js'
+import { foldWidely } from '../../../../core/names.js'
 import { type DataFile, setting } from '../../data-files.js'
 import { literal, type Session } from '../session.js'
+import { type MarkedColumn, noteOn, withoutMarks } from './marks.js'
 import { chosenDateReadings, type Reading, readingsFor } from './readings.js'
-import { cellOf, firstCell, MISFIT_NOTE, type TextColumn } from './staged.js'
+import { cellIn, firstCell, MISFIT_NOTE, type TextColumn } from './staged.js'
 
 /** Enough to rule out most readings cheaply. Those left are tried on every row. */
 const SAMPLE_ROWS = 200
 
-interface Candidates extends TextColumn {
+interface Candidates extends MarkedColumn {
   /** The best reading for each value of an option. More than one means that they disagree, on `example`. */
   fits: Reading[]
   example?: string
@@ -23,42 +25,65 @@ export async function typeColumns(
   delimiter?: string,
 ): Promise<TextColumn[]> {
   const readings = [...chosenDateReadings(file), ...readingsFor(file)]
-  const shares = await sampleShares(session, names, readings)
-  const columns: Candidates[] = []
-  for (const name of names) {
-    const share = (index: number): number => shares.get(name)?.[index] ?? 1
-    const likely = readings.filter((_, index) => share(index) === 1)
-    const column = await candidatesOf(session, name, likely)
-    const nearest = readings.reduce((best, _, index) => (share(index) >= share(best) ? index : best), 0)
-    if (column.fits.length === 0 && share(nearest) > 0.5 && shares.has(name))
-      column.note = await misfitNote(session, name, readings[nearest] as Reading)
-    columns.push(column)
+  const kept = new Set(file.text?.map((name) => foldWidely(String(name))))
+  const open = names.filter((name) => !kept.has(foldWidely(name))).map((name) => ({ name }))
+  const found = new Map((await fitEach(session, open, readings)).map((column) => [column.name, column]))
+  // In JSON a string that looks like an amount was meant as a string.
+  const unfit = file.format === 'json' ? [] : [...found.values()].filter(({ fits }) => fits.length === 0)
+  const marked: MarkedColumn[] = []
+  for (const column of unfit) {
+    const bare = await withoutMarks(session, column)
+    if (bare) marked.push(bare)
   }
+  for (const column of await fitEach(session, marked, readings)) {
+    if (column.fits.length > 0) found.set(column.name, { ...column, note: noteOn(column) })
+    else if (column.note) found.set(column.name, column)
+  }
+  const columns = names.map((name): Candidates => found.get(name) ?? { name, fits: [] })
   const settled = new Set(columns.flatMap(({ fits, hasRival }) => (hasRival ? [] : [fits[0]?.assumes?.value])))
   return columns.map((column) => ({ ...column, reading: choose(file, column, settled, delimiter) }))
 }
 
+async function fitEach(session: Session, columns: MarkedColumn[], readings: Reading[]): Promise<Candidates[]> {
+  const shares = await sampleShares(session, columns, readings)
+  const fitted: Candidates[] = []
+  for (const one of columns) {
+    const share = (index: number): number => shares.get(one.name)?.[index] ?? 1
+    const likely = readings.filter(({ isNumber }, index) => share(index) === 1 && (isNumber || !one.unit))
+    const column = await candidatesOf(session, one, likely)
+    const nearest = readings.reduce((best, _, index) => (share(index) >= share(best) ? index : best), 0)
+    if (column.fits.length === 0 && share(nearest) > 0.5 && shares.has(one.name))
+      column.note = await misfitNote(session, one, readings[nearest] as Reading)
+    fitted.push(column)
+  }
+  return fitted
+}
+
 /** For each column with values in the first rows, the share of them that each reading fits. */
-async function sampleShares(session: Session, names: string[], readings: Reading[]): Promise<Map<string, number[]>> {
-  if (names.length === 0) return new Map()
+async function sampleShares(
+  session: Session,
+  columns: TextColumn[],
+  readings: Reading[],
+): Promise<Map<string, number[]>> {
+  if (columns.length === 0) return new Map()
   const rows = await session.rows<{ name: string; shares: number[] }>(
     `SELECT name, [${readings.map(({ sql }) => `count(${sql}) / count(*)`).join()}] AS shares FROM (
-      SELECT unnest([${names.map(literal).join()}]) AS name, unnest([${names.map(cellOf).join()}]) AS cell
+      SELECT unnest([${columns.map(({ name }) => literal(name)).join()}]) AS name, unnest([${columns.map(cellIn).join()}]) AS cell
       FROM (FROM staged LIMIT ${SAMPLE_ROWS})
     ) WHERE cell IS NOT NULL GROUP BY name`,
   )
   return new Map(rows.map(({ name, shares }) => [name, shares]))
 }
 
-async function candidatesOf(session: Session, name: string, readings: Reading[]): Promise<Candidates> {
-  const column: Candidates = { name, fits: [] }
-  if (readings.length === 0 || (await firstCell(session, name, 'true')) === undefined) return column
+async function candidatesOf(session: Session, given: MarkedColumn, readings: Reading[]): Promise<Candidates> {
+  const column: Candidates = { ...given, fits: [] }
+  if (readings.length === 0 || (await firstCell(session, column, 'true')) === undefined) return column
   for (const reading of readings) {
     const [first] = column.fits
     if (first && first.assumes?.option !== reading.assumes?.option) continue
     if (column.fits.some(({ assumes }) => assumes?.value === reading.assumes?.value)) continue
-    if ((await firstCell(session, name, `${reading.sql} IS NULL`)) !== undefined) continue
-    const example = first && (await firstCell(session, name, `${first.sql} <> ${reading.sql}`))
+    if ((await firstCell(session, column, `${reading.sql} IS NULL`)) !== undefined) continue
+    const example = first && (await firstCell(session, column, `${first.sql} <> ${reading.sql}`))
     if (!first || example) column.fits.push(reading)
     column.example ??= example
     column.hasRival = first !== undefined
@@ -68,11 +93,17 @@ async function candidatesOf(session: Session, name: string, readings: Reading[])
 
 function choose(
   file: DataFile,
-  { name, fits, example }: Candidates,
+  { name, fits, example, decimal }: Candidates,
   settled: ReadonlySet<string | undefined>,
   delimiter?: string,
 ): Reading | undefined {
-  if (fits.length === 1 && fits[0]?.assumes?.value === ',' && delimiter === ',' && !file.decimal) {
+  if (
+    fits.length === 1 &&
+    fits[0]?.assumes?.value === ',' &&
+    delimiter === ',' &&
+    !file.decimal &&
+    file.thousands !== '.'
+  ) {
     throw new ConfigError(
       `${file.label}: the column ${name} may hold numbers with a decimal comma; set ${setting('decimal', ',')}, or ${setting('decimal', '.')} to keep it as text`,
     )
@@ -81,13 +112,14 @@ function choose(
   // Another column of the file may show which it is.
   const attested = fits.filter(({ assumes }) => settled.has(assumes?.value))
   if (attested.length === 1) return attested[0]
+  if (decimal && fits[0]?.assumes?.value === decimal) return fits[0]
   // 1.234 is in doubt only in the kind of file that is saved where the decimal mark is a comma.
   if (fits[0]?.assumes?.value === '.' && delimiter !== ';' && !example?.includes(',')) return fits[0]
   const options = fits.flatMap(({ assumes }) => (assumes ? [setting(assumes.option, assumes.value)] : []))
   throw new ConfigError(`${file.label}: "${example}" in the column ${name} is ambiguous; set ${options.join(' or ')}`)
 }
 
-async function misfitNote(session: Session, name: string, { sql }: Reading): Promise<string> {
-  const misfit = await firstCell(session, name, `${sql} IS NULL`)
+async function misfitNote(session: Session, column: TextColumn, { sql }: Reading): Promise<string> {
+  const misfit = await firstCell(session, column, `${sql} IS NULL`)
   return `${MISFIT_NOTE}${JSON.stringify(misfit?.slice(0, 40))}.`
 }

@@ -2,14 +2,13 @@ import { ConfigError } from '../../../../core/errors.js'
 import { type DataFile, setting } from '../../data-files.js'
 import { identifier, literal, type Session } from '../session.js'
 import { typeColumns } from './column-types.js'
-import { stageCsv } from './csv.js'
+import { stageCsv, UNNAMED } from './csv.js'
+import { headerlessError, isHeader } from './header.js'
 import { recode } from './recode.js'
 import { withSerialDates } from './serial-dates.js'
-import { cellOf, firstCell, hasRow, rowsBeforeLast, store, type TextColumn } from './staged.js'
-import { PossibleTitle, type Title, titleOf } from './title.js'
-
-/** What DuckDB calls a column whose header cell is empty. */
-const UNNAMED = /^column\d+$/
+import { cellOf, firstCell, hasRow, store } from './staged.js'
+import { PossibleTitle, preambleAdvice, refusePreamble, type Title, titlesOf } from './title.js'
+import { dropTotals } from './totals.js'
 
 /** `copy` is a private path, for a file that has to be written again before DuckDB can read it. */
 export async function loadCsv(session: Session, original: DataFile, copy: string): Promise<void> {
@@ -18,9 +17,20 @@ export async function loadCsv(session: Session, original: DataFile, copy: string
     await load(session, file, copy)
   } catch (error) {
     if (!(error instanceof PossibleTitle) || file.skip !== undefined || file.header === false) throw error
-    const title = await titleOf(session, file.path, error.delimiter)
-    if (!title) throw error
-    await load(session, { ...file, skip: title.lines }, copy, { ...title, doubt: error })
+    let last = error
+    for (const title of await titlesOf(session, file.path, error.delimiter)) {
+      if (title.isInDoubt)
+        throw new ConfigError(
+          `${last.message}. If line ${title.lines + 1} is the header, ${preambleAdvice(title.lines)}`,
+        )
+      try {
+        return await load(session, { ...file, skip: title.lines }, copy, { ...title, doubt: error })
+      } catch (failure) {
+        if (!(failure instanceof PossibleTitle)) throw failure
+        last = failure
+      }
+    }
+    throw last
   }
 }
 
@@ -33,10 +43,13 @@ async function load(session: Session, file: DataFile, copy: string, title?: Titl
     if (file.header === undefined && file.skip === undefined) throw unnamedError(file, delimiter)
   }
   if (file.header !== false) await dropRepeatedHeaders(session, filled)
-  const columns = await typeColumns(session, file, filled, delimiter)
+  let columns = await typeColumns(session, file, filled, delimiter)
   if (title && !((await isHeader(session, columns)) ?? title.isSetApart)) throw title.doubt
   if (file.header === undefined && (await isHeader(session, columns)) === false) throw headerlessError(file)
-  if (file.footer === undefined) await checkFooter(session, file, columns)
+  if (file.skip === undefined && file.header !== false && filled.length === 2 && !columns[1]?.reading && !file.text)
+    await refusePreamble(session, file, delimiter)
+  // The label of a total may have been all that kept a column of years or dates as text.
+  if (await dropTotals(session, file, columns)) columns = await typeColumns(session, file, filled, delimiter)
   for (const { name, reading } of columns.slice(1)) if (!reading) await dropSpaceAfter(session, delimiter, name)
   await store(session, file, await withSerialDates(session, file, columns))
 }
@@ -45,7 +58,7 @@ async function load(session: Session, file: DataFile, copy: string, title?: Titl
 async function withoutPadding(session: Session, file: DataFile, names: string[]): Promise<string[]> {
   const kept: string[] = []
   for (const name of names) {
-    if (!UNNAMED.test(name) || (await firstCell(session, name, 'true')) !== undefined) kept.push(name)
+    if (!UNNAMED.test(name) || (await firstCell(session, { name }, 'true')) !== undefined) kept.push(name)
   }
   if (kept.length === 0) throw new ConfigError(`${file.label}: the file is empty`)
   return kept
@@ -81,46 +94,4 @@ async function dropSpaceAfter(session: Session, delimiter: string, name: string)
   const text = identifier(name)
   if (await hasRow(session, `${text} NOT LIKE ' %' AND NOT contains(${text}, ${literal(delimiter)})`)) return
   await session.run(`UPDATE staged SET ${text} = ${cellOf(name)} WHERE ${text} LIKE ' %'`)
-}
-
-/** A first row that reads like the rest may be data, which would be lost as column names. Text alone cannot tell. */
-async function isHeader(session: Session, columns: TextColumn[]): Promise<boolean | undefined> {
-  const typed = columns.filter(({ reading }) => reading)
-  if (typed.length === 0) return undefined
-  for (const { name, reading } of typed) {
-    // DuckDB has told equal names apart by a suffix.
-    const cell = literal(name.replace(/_\d+$/, ''))
-    if ((await session.rows(`FROM (SELECT ${cell} AS cell) WHERE ${reading?.sql} IS NULL`)).length > 0) return true
-  }
-  return false
-}
-
-function headerlessError(file: DataFile): ConfigError {
-  return new ConfigError(
-    `${file.label}: the first row looks like data; set header: false (--no-header) if it is, or header: true (--header) if it names the columns`,
-  )
-}
-
-/** A row of totals below the data would double every sum. */
-async function checkFooter(session: Session, file: DataFile, columns: TextColumn[]): Promise<void> {
-  const lastRow = `(FROM staged OFFSET ${await rowsBeforeLast(session, 1)})`
-  const label = `trim(coalesce(${columns.map(({ name }) => identifier(name)).join()}))`
-  const labelled = await session.rows(
-    `FROM ${lastRow} WHERE regexp_full_match(${label}, '(?i)((grand )?totals?|sum):?')`,
-  )
-  if (labelled.length === 0) return
-  for (const { name, reading } of columns) {
-    if (!reading) continue
-    const sumOver = (rows: string): string =>
-      `(SELECT sum(TRY_CAST((${reading.sql})::VARCHAR AS DOUBLE)) FROM (SELECT ${cellOf(name)} AS cell FROM ${rows}))`
-    const { isSum } = await session.row<{ isSum: boolean | null }>(
-      `SELECT abs(whole - 2 * total) <= abs(whole) / 1000 AS isSum
-      FROM (SELECT ${sumOver('staged')} AS whole, ${sumOver(lastRow)} AS total)`,
-    )
-    if (isSum) {
-      throw new ConfigError(
-        `${file.label}: the last row looks like a total of the others; leave it out with ${setting('footer', 1)}, or keep it with ${setting('footer', 0)}`,
-      )
-    }
-  }
 }

@@ -18,6 +18,10 @@ interface Reject {
   kind: string
 }
 
+/** What DuckDB calls a column whose header cell is empty. */
+export const UNNAMED = /^column\d+$/
+const PADDED = 'null_padding = true, parallel = false'
+
 /** Splits the file into the table `staged`, all as text. Every line is a row, blank, in the footer, or an error. */
 export async function stageCsv(session: Session, file: DataFile, copy: string): Promise<Layout> {
   try {
@@ -40,25 +44,45 @@ async function stage(session: Session, file: DataFile): Promise<Layout> {
     layout = { ...layout, quote: '', escape: '' }
     rejects = await split(session, file, layout)
   }
+  // Rows need not repeat the delimiter that ends the header.
+  const isPadded = lastNamed(file, layout) < layout.names.length - 1 && (await hasRejects(session))
+  if (isPadded)
+    await session.run(
+      `CREATE OR REPLACE TEMP TABLE staged AS ${filledRows(file, layout, `${PADDED}, ignore_errors = true`)}`,
+    )
+  const stagedFooter = (file.footer ?? 0) - (isPadded ? 0 : rejects.length)
   const [reject] = rejects
-  if (reject && !(await areInFooter(session, file, layout, rejects))) {
-    const error = rejectError(file, layout, reject)
-    // A comma in a title may have been taken for the delimiter.
+  if (reject && !(await areInFooter(session, file, layout, rejects, stagedFooter))) {
+    const { message } = rejectError(file, layout, reject)
+    // A comma in a title may have been taken for the delimiter, and a label and its value for the header.
     const below = await layoutBelow(session, file, layout)
-    throw below ? new PossibleTitle(error.message, below.delimiter) : error
+    throw below || reject.kind === 'TOO MANY COLUMNS'
+      ? new PossibleTitle(message, (below ?? layout).delimiter)
+      : new ConfigError(message)
   }
-  if (file.footer) {
-    const kept = await rowsBeforeLast(session, file.footer - rejects.length)
-    await session.run(`CREATE OR REPLACE TEMP TABLE staged AS FROM staged LIMIT ${kept}`)
-  }
+  if (file.footer)
+    await session.run(
+      `CREATE OR REPLACE TEMP TABLE staged AS FROM staged LIMIT ${await rowsBeforeLast(session, stagedFooter)}`,
+    )
   return layout
+}
+
+/** The index of the last column that the header names. */
+function lastNamed({ header }: DataFile, { names }: Layout): number {
+  return names.findLastIndex(
+    (name, at) => header === false || at === 0 || !UNNAMED.test(name) || Number(name.slice(6)) !== at,
+  )
+}
+
+async function hasRejects(session: Session): Promise<boolean> {
+  return (await session.rows('FROM temp.reject_errors LIMIT 1')).length > 0
 }
 
 async function layoutOf(session: Session, file: DataFile): Promise<Layout> {
   // The sniffer would pass over a header that is not UTF-8 without a word, and take the next row for it. This fails.
   await firstLines(session, file.path, (file.skip ?? 0) + 1)
   // Told to tolerate errors, DuckDB takes the first line for the header, where it would pass over lines that differ.
-  const layout = await sniff(session, file, 'ignore_errors = true')
+  const layout = await sniff(session, file, `ignore_errors = true${file.shortRows ? `, ${PADDED}` : ''}`)
   const [first = '', ...others] = layout.names
   if (first.includes('\0')) throw encodingError(file)
   if (others.length > 0) return layout
@@ -87,7 +111,7 @@ async function sniff(session: Session, file: DataFile, tolerance: string): Promi
   const delimiter = file.delimiter ? `delim = ${literal(file.delimiter.replace(/^tab$/i, '\t'))},` : ''
   const skip = file.skip === undefined ? '' : `skip = ${file.skip},`
   return session.row<Layout>(
-    `SELECT Delimiter AS delimiter, '"' AS quote, if(Escape = '\\', '\\', '"') AS escape, SkipRows AS skip,
+    `SELECT Delimiter AS delimiter, '"' AS quote, if(Escape = '\\' AND ${file.format === 'csv'}, '\\', '"') AS escape, SkipRows AS skip,
       list_transform(Columns, lambda field: field.name) AS names
     FROM sniff_csv(${pathLiteral(file.path)}, ${delimiter} ${skip} ${tolerance}, header = ${file.header ?? true},
       all_varchar = true, comment = '', max_line_size = ${MAX_LINE_BYTES})`,
@@ -97,23 +121,31 @@ async function sniff(session: Session, file: DataFile, tolerance: string): Promi
 /** Gives the first lines that do not fit: one more than a footer could explain. */
 async function split(session: Session, file: DataFile, layout: Layout): Promise<Reject[]> {
   await session.run(`DROP TABLE IF EXISTS temp.reject_errors; DROP TABLE IF EXISTS temp.reject_scans;
-    CREATE OR REPLACE TEMP TABLE staged AS ${filledRows(file, layout, 'store_rejects = true')}`)
+    CREATE OR REPLACE TEMP TABLE staged AS ${filledRows(file, layout, `store_rejects = true${file.shortRows ? `, ${PADDED}` : ''}`)}`)
   return session.rows<Reject>(
     `SELECT DISTINCT ON (line) line, error_type::VARCHAR AS kind FROM temp.reject_errors
-    WHERE error_type = 'INVALID ENCODING' OR trim(csv_line, $1) <> '' ORDER BY line LIMIT ${(file.footer ?? 0) + 1}`,
+    WHERE (error_type = 'INVALID ENCODING' OR trim(csv_line, $1) <> '')
+      AND (error_type <> 'MISSING COLUMNS' OR column_idx <= ${lastNamed(file, layout)})
+    ORDER BY line LIMIT ${(file.footer ?? 0) + 1}`,
     [` \t\r\n\x1a${layout.delimiter}`],
   )
 }
 
 /** A note below the data, such as `(2 rows)`, has fewer fields than the header. So has a damaged row further up. */
-async function areInFooter(session: Session, file: DataFile, layout: Layout, rejects: Reject[]): Promise<boolean> {
+async function areInFooter(
+  session: Session,
+  file: DataFile,
+  layout: Layout,
+  rejects: Reject[],
+  stagedFooter: number,
+): Promise<boolean> {
   const { footer = 0 } = file
   if (rejects.length > footer || rejects.some(({ kind }) => kind !== 'MISSING COLUMNS')) return false
   // With no text that means NULL, only a missing field is one.
-  const rows = filledRows(file, layout, 'null_padding = true, nullstr = chr(1), parallel = false, ignore_errors = true')
+  const rows = filledRows(file, layout, `${PADDED}, nullstr = chr(1), ignore_errors = true`)
   const short = await session.rows(
-    `FROM (${rows} OFFSET ${await rowsBeforeLast(session, footer - rejects.length)})
-    WHERE ${identifier(layout.names.at(-1) as string)} IS NULL`,
+    `FROM (${rows} OFFSET ${await rowsBeforeLast(session, stagedFooter)})
+    WHERE ${identifier(layout.names[lastNamed(file, layout)] as string)} IS NULL`,
   )
   return short.length === rejects.length
 }
@@ -130,10 +162,9 @@ function filledRows(file: DataFile, layout: Layout, tolerance: string): string {
 
 function rejectError(file: DataFile, { names }: Layout, { line, kind }: Reject): ConfigError {
   if (kind === 'INVALID ENCODING') return encodingError(file)
-  const shape = `fields than the ${names.length} of the header; correct the line, or set ${setting('skip')}`
   const causes: Record<string, string> = {
-    'TOO MANY COLUMNS': `has more ${shape} or ${setting('delimiter')}`,
-    'MISSING COLUMNS': `has fewer ${shape} or ${setting('footer')}`,
+    'TOO MANY COLUMNS': `has more fields than the ${names.length} of the header; correct the line, or set ${setting('skip')} or ${setting('delimiter')}`,
+    'MISSING COLUMNS': `has fewer fields than the ${names.length} of the header; set shortRows: true (--short-rows) if a row may end early, or ${setting('footer')} for notes below the data, or correct the line`,
     'UNQUOTED VALUE': 'has a quote that is not closed, or text after a closing quote',
     'LINE SIZE OVER MAXIMUM': `is longer than ${MAX_LINE_BYTES / 1e6} MB`,
   }

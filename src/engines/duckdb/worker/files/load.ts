@@ -1,6 +1,9 @@
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import type { DataFile } from '../../data-files.js'
+import { ConfigError } from '../../../../core/errors.js'
+import { foldWidely } from '../../../../core/names.js'
+import { nearest } from '../../../../core/nearest.js'
+import { type DataFile, setting } from '../../data-files.js'
 import type { StoredData, WorkerSettings } from '../../protocol.js'
 import { startDuckdb } from '../database.js'
 import { fileError } from '../errors.js'
@@ -28,12 +31,17 @@ export async function loadFiles(
   const copy = join(settings.folder, 'recoded')
   await loadEach(ofFormat('csv'), (file) => loadCsv(session, file, copy))
   await loadEach(ofFormat('json'), (file) => loadJson(session, file, copy))
-  rmSync(copy, { force: true })
   await loadEach(ofFormat('duckdb'), async ({ path, label }) => {
     stored.label = label
     await session.run(`ATTACH ${literal(path)} AS queryward_input (TYPE duckdb, READ_ONLY);
       COPY FROM DATABASE queryward_input TO queryward_store; DETACH queryward_input`)
   })
+  await loadEach(ofFormat('xlsx'), async (file) => {
+    const { loadWorkbook } = await import('./workbook-tables.js')
+    stored.warnings = [...(stored.warnings ?? []), ...(await loadWorkbook(session, file, copy, ofFormat('parquet')))]
+  })
+  for (const path of [copy, `${copy}.sheet`]) rmSync(path, { force: true })
+  await requireTextColumns(session, files)
   if (ofFormat('parquet').length > 0) {
     stored.outline = join(settings.folder, 'outline')
     await session.run(`ATTACH ${literal(stored.outline)} AS queryward_outline;
@@ -45,6 +53,20 @@ export async function loadFiles(
   session.connection.closeSync()
   instance.closeSync()
   return stored
+}
+
+/** Flags and a folder's options hold for several files, so a name need only be in one of them. */
+async function requireTextColumns(session: Session, files: DataFile[]): Promise<void> {
+  const wanted = files.flatMap(({ text = [], label }) => text.map((name) => ({ name: String(name), label })))
+  if (wanted.length === 0) return
+  const found = await session.rows<{ name: string }>(
+    "SELECT DISTINCT column_name AS name FROM duckdb_columns() WHERE database_name = 'queryward_store' AND NOT internal",
+  )
+  const names = found.map(({ name }) => name)
+  const missing = wanted.find(({ name }) => !names.some((one) => foldWidely(one) === foldWidely(name)))
+  if (!missing) return
+  const meant = nearest(missing.name, names, 1).map((name) => `; did you mean "${name}"?`)
+  throw new ConfigError(`${missing.label}: has no column "${missing.name}" for ${setting('text')}${meant}`)
 }
 
 function linkParquet(session: Session, { table, path }: DataFile): Promise<void> {

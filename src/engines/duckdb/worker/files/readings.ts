@@ -7,6 +7,7 @@ export interface Reading {
   sql: string
   /** The same for a cell that is known to fit, and faster. */
   value: string
+  isNumber?: boolean
   /** The option that this reading assumes. Two that fit the same cells and disagree are ambiguous. */
   assumes?: { option: 'decimal' | 'dateFormat'; value: string }
 }
@@ -104,7 +105,7 @@ function dateReadings(format: string, shape: string): Reading[] {
 }
 
 function cast(pattern: string, type: string, text = 'cell'): Reading {
-  return where(pattern, `TRY_CAST(${text} AS ${type})`)
+  return { ...where(pattern, `TRY_CAST(${text} AS ${type})`), isNumber: /INT$|DOUBLE/.test(type) }
 }
 
 function where(pattern: string, value: string): Reading {

@@ -2,6 +2,7 @@ import { ConfigError } from '../../../../core/errors.js'
 import { snakeCase } from '../../../../core/names.js'
 import type { DataFile } from '../../data-files.js'
 import type { Session } from '../session.js'
+import type { MarkedColumn } from './marks.js'
 import type { Reading } from './readings.js'
 import { firstCell, type TextColumn } from './staged.js'
 
@@ -19,7 +20,7 @@ export async function withSerialDates(session: Session, file: DataFile, columns:
     const reading = await serialReading(session, column)
     if (reading && !file.serialDates) {
       throw new ConfigError(
-        `${file.label}: "${await firstCell(session, column.name, 'true')}" in the column ${column.name} may be a spreadsheet's number for a date; set serialDates: true (--serial-dates) if it is, or serialDates: false (--no-serial-dates)`,
+        `${file.label}: "${await firstCell(session, column, 'true')}" in the column ${column.name} may be a spreadsheet's number for a date; set serialDates: true (--serial-dates) if it is, or serialDates: false (--no-serial-dates)`,
       )
     }
     settled.push(reading ? { ...column, reading } : column)
@@ -27,12 +28,13 @@ export async function withSerialDates(session: Session, file: DataFile, columns:
   return settled
 }
 
-async function serialReading(session: Session, { name, reading }: TextColumn): Promise<Reading | undefined> {
+async function serialReading(session: Session, column: MarkedColumn): Promise<Reading | undefined> {
+  const { name, reading, unit } = column
   const words = snakeCase(name)
-  if (!reading || !NAMES_A_DATE.test(words) || NAMES_A_NUMBER.test(words)) return undefined
+  if (!reading || unit || !NAMES_A_DATE.test(words) || NAMES_A_NUMBER.test(words)) return undefined
   const days = `TRY_CAST((${reading.value})::VARCHAR AS DOUBLE)`
-  if (await firstCell(session, name, `(${days} BETWEEN ${SERIALS}) IS NOT TRUE`)) return undefined
-  const value = (await firstCell(session, name, `${days} % 1 <> 0`))
+  if (await firstCell(session, column, `(${days} BETWEEN ${SERIALS}) IS NOT TRUE`)) return undefined
+  const value = (await firstCell(session, column, `${days} % 1 <> 0`))
     ? `TIMESTAMP '1899-12-30' + to_seconds(round(${days} * 86400))`
     : `DATE '1899-12-30' + ${days}::INTEGER`
   return { sql: value, value }

@@ -11,7 +11,9 @@ export interface TextColumn {
   name: string
   /** `undefined` for a column that stays as it is. */
   reading?: Reading
-  /** Why a column of mostly numbers or dates stays text. */
+  /** Takes marks such as `$` or `N/A` off a cell before it is read. Both are SQL. */
+  clean?(cell: string): string
+  /** Why a column of mostly numbers or dates stays text, or what was taken off. */
   note?: string
 }
 
@@ -22,13 +24,18 @@ export function cellOf(name: string): string {
   return `CASE WHEN ${text} LIKE ' %' OR ${text} LIKE '% ' THEN nullif(trim(${text}), '') WHEN ${text} <> '' THEN ${text} END`
 }
 
+/** What a reading of the column is given. */
+export function cellIn({ name, clean = String }: TextColumn): string {
+  return clean(cellOf(name))
+}
+
 export async function hasRow(session: Session, condition: string): Promise<boolean> {
   return (await session.rows(`SELECT 1 FROM staged WHERE ${condition} LIMIT 1`)).length > 0
 }
 
-export async function firstCell(session: Session, name: string, condition: string): Promise<string | undefined> {
+export async function firstCell(session: Session, column: TextColumn, condition: string): Promise<string | undefined> {
   const [row] = await session.rows<{ cell: string }>(
-    `FROM (SELECT ${cellOf(name)} AS cell FROM staged) WHERE cell IS NOT NULL AND ${condition} LIMIT 1`,
+    `FROM (SELECT ${cellIn(column)} AS cell FROM staged) WHERE cell IS NOT NULL AND ${condition} LIMIT 1`,
   )
   return row?.cell
 }
@@ -42,7 +49,7 @@ export async function rowsBeforeLast(session: Session, count: number): Promise<n
 /** Moves the rows into the file's own table. */
 export async function store(session: Session, { table }: DataFile, columns: TextColumn[]): Promise<void> {
   const target = `queryward_store.main.${identifier(table)}`
-  const texts = columns.map(({ name, reading }, at) => `${reading ? cellOf(name) : identifier(name)} AS cell${at}`)
+  const texts = columns.map((one, at) => `${one.reading ? cellIn(one) : identifier(one.name)} AS cell${at}`)
   const values = columns.map(
     ({ name, reading }, at) => `${(reading?.value ?? 'cell').replace(/\bcell\b/g, `cell${at}`)} AS ${identifier(name)}`,
   )
