@@ -20,7 +20,7 @@ export interface Grant {
 }
 
 export interface Shortfall {
-  /** `held`: there would be enough, but for the time that running queries have reserved. */
+  /** `held`: there would be enough, but for what running queries have reserved. */
   status: 'exhausted' | 'held'
   account: Account
   amount: keyof Cost

@@ -31,6 +31,8 @@ export class Ledger {
   private store: Promise<Store> | undefined
   private closed = false
   private pruneAt = 0
+  /** The counters of each running query of unknown size. It has reserved far more than it is likely to use. */
+  private readonly overReserved = new Set<readonly Account[]>()
   private readonly waiting = new Set<() => void>()
 
   constructor(private readonly options: LedgerOptions) {}
@@ -58,9 +60,9 @@ export class Ledger {
       const counters = countersOf(budgets, spender, Date.now())
       const store = await this.open()
       const outcome = await store.update(counters, (tallies) => ({
-        answer: assess(accountsOf(counters, tallies), demand),
+        answer: this.orHeld(assess(accountsOf(counters, tallies), demand)),
       }))
-      return outcome.status === 'exhausted' ? exhausted(outcome, demand) : undefined
+      return outcome.status === 'exhausted' && this.orHeld(outcome) === outcome ? exhausted(outcome, demand) : undefined
     } catch (error) {
       return ledgerDown(error)
     }
@@ -108,23 +110,34 @@ export class Ledger {
     const store = await this.open()
     if (Date.now() >= this.pruneAt) await this.prune(store)
     const counters = countersOf(budgets, spender, Date.now())
-    return store.update(counters, (tallies): Change<Reservation | Shortfall> => {
+    const outcome = await store.update(counters, (tallies): Change<Shortfall | (Grant & { charged: Account[] })> => {
       const accounts = accountsOf(counters, tallies)
-      const outcome = assess(accounts, demand)
-      if (outcome.status !== 'granted') return { answer: outcome }
-      const charged = accounts.map((account) => charge(account, outcome))
-      return { answer: this.reservation(charged, outcome), tallies: charged.map(({ tally }) => tally) }
+      const grant = this.orHeld(assess(accounts, demand))
+      if (grant.status !== 'granted') return { answer: grant }
+      const charged = accounts.map((account) => charge(account, grant))
+      return { answer: { ...grant, charged }, tallies: charged.map(({ tally }) => tally) }
     })
+    // A reservation that was made just before this attempt is only known by now.
+    return outcome.status === 'granted' ? this.reservation(outcome.charged, outcome, demand) : this.orHeld(outcome)
   }
 
-  private reservation(charged: Account[], grant: Grant): Reservation {
+  /** Agents send several `COUNT(*)` at once. The first takes all that is left, so the others wait for it. */
+  private orHeld<Outcome extends Grant | Shortfall>(outcome: Outcome): Outcome {
+    if (outcome.status !== 'exhausted' || outcome.amount !== 'scanBytes') return outcome
+    const isHeld = [...this.overReserved].flat().some(({ counter }) => counter.key === outcome.account.counter.key)
+    return isHeld ? { ...outcome, status: 'held' } : outcome
+  }
+
+  private reservation(charged: Account[], grant: Grant, { takesLess }: Demand): Reservation {
+    if (takesLess) this.overReserved.add(charged)
     const { scanBytes, timeMs } = grant.cost
     const limitsScan = charged.some(({ counter }) => counter.limit.scanBytes !== undefined)
     let settled: Promise<BudgetLeft[]> | undefined
     return {
       status: 'reserved',
       granted: limitsScan ? { scanBytes, timeMs } : { timeMs },
-      settle: (used) => (settled ??= this.settle(charged, grant, used)),
+      settle: (used) =>
+        (settled ??= this.settle(charged, grant, used).finally(() => this.overReserved.delete(charged))),
     }
   }
 

@@ -141,12 +141,15 @@ export interface UserFunctions {
 /** What a bare name could reach, on an engine that searches several schemas. */
 export interface SearchPath {
   /** Those after the default schema, in order. */
-  schemas: readonly { name: string; hasOperators: boolean }[]
-  /** By their case-folded name. A built-in is listed only where another function has its name. */
+  schemas: readonly string[]
+  /** With the operators, by their case-folded name. A built-in is listed only where another function has its name. */
   functions: ReadonlyMap<string, readonly PathFunction[]>
-  /** The operators that extensions add, by the `nameKey` of schema and name. */
-  operators: ReadonlySet<string>
+  /** The names of the domains and ranges. */
+  derivedTypes: ReadonlySet<string>
 }
+
+/** A cast to a `revealing` type could show the columns or the name of a table. */
+export type TypeKind = 'plain' | 'revealing'
 
 export interface PathFunction {
   schema: string
@@ -215,8 +218,11 @@ export interface Engine {
   definitions(names: readonly Name[], call: EngineCall): Promise<(TableDefinition | undefined)[]>
   userFunctions?(call: EngineCall): Promise<UserFunctions>
   searchPath?(call: EngineCall): Promise<SearchPath>
-  /** Those of `names` that are types, and that show nothing of any table. */
-  plainTypes?(wanted: { names: readonly Name[]; furtherSchemas: readonly string[] }, call: EngineCall): Promise<Name[]>
+  /** For each name in turn, or `undefined` where there is no such type. */
+  typeKinds?(
+    wanted: { names: readonly Name[]; furtherSchemas: readonly string[] },
+    call: EngineCall,
+  ): Promise<(TypeKind | undefined)[]>
   /**
    * Tables and views outside the system catalogs. `schemas` narrows the search to resolved schema names, and the
    * engine may return more. Without it: all of the default catalog.

@@ -50,11 +50,13 @@ export interface FunctionUse {
   /**
    * `safe`: a harmless built-in, unless the engine has a user function of that name.
    * `attribute`: PostgreSQL's `t.x`, a column unless the engine has a user function `x` that takes one row or value.
-   * `operator`: PostgreSQL's `OPERATOR(extensions.=)`, which needs `policy.functions` unless an extension adds it.
+   * `overload`: as `extensions.max` and `OPERATOR(extensions.=)` are, which need no permit if an extension adds them.
    * `unlisted`: on no list of built-ins, so a prefix in `policy.functions` may admit it.
    * `other`: needs its exact name in `policy.functions`.
    */
-  kind: 'safe' | 'attribute' | 'operator' | 'unlisted' | 'other'
+  kind: 'safe' | 'attribute' | 'overload' | 'unlisted' | 'other'
+  /** An attribute's name before it was case-folded. */
+  written?: string
 }
 
 /** What a statement does, as far as its text shows. With a rejection, the lists may be incomplete. */

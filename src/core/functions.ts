@@ -24,21 +24,8 @@ export function unpermittedCall(
 
 /** Whether only the catalog can tell if the policy admits a call. */
 export function hingesOnCatalog({ functions }: CallerPolicy, { name, kind }: FunctionUse): boolean {
-  if (kind !== 'unlisted') return kind === 'operator'
+  if (kind !== 'unlisted') return kind === 'overload'
   return functions.some((allowed) => covers(allowed.name.slice(-1), name.slice(-1)))
-}
-
-/**
- * The schemas to search after the default one. One that would only add a function which the policy does not admit is left
- * out, so that `round(x)` stays the built-in. That is not done to a schema with operators, because `=` would then silently
- * compare otherwise. There the call is refused.
- */
-export function furtherSchemasFor(policy: CallerPolicy, facts: Facts, known: KnownFunctions): string[] {
-  const bare = facts.functions.filter(({ name }) => name.length === 1)
-  const addsOnlyAdmitted = (schema: string): boolean =>
-    bare.every((use) => reachedIn([schema], use, known).every((one) => admits(policy, use, one, known.namespace)))
-  const { schemas = [] } = known.searchPath ?? {}
-  return schemas.filter(({ name, hasOperators }) => hasOperators || addsOnlyAdmitted(name)).map(({ name }) => name)
 }
 
 /** By its exact name. */
@@ -49,14 +36,15 @@ export function permits({ functions }: CallerPolicy, name: Name, namespace: Name
 function mayCall(policy: CallerPolicy, use: FunctionUse, known: KnownFunctions): boolean {
   const { namespace, searchPath, furtherSchemas = [] } = known
   const { name, kind } = use
-  if (kind === 'operator') return searchPath?.operators.has(nameKey(name)) || permits(policy, name, namespace)
   const isBare = name.length === 1
   const schemas = isBare ? [BUILT_IN_SCHEMA, namespace.schema, ...furtherSchemas] : [name.at(-2)]
   const reached = reachedIn(schemas, use, known)
   if (reached.length > 0) return reached.every((one) => admits(policy, use, one, namespace))
+  // All that it reaches is an extension's.
+  if (kind === 'overload' && reachedIn(schemas, { name, kind: 'unlisted' }, known).length > 0) return true
   if (!needsPermit(use, known) || permits(policy, name, namespace)) return true
   // A bare name that no schema of the path has could only be a built-in.
-  if (kind !== 'unlisted' || (isBare && searchPath)) return false
+  if (kind === 'other' || kind === 'safe' || (isBare && searchPath)) return false
   return policy.functions.some((allowed) => covers(qualified(allowed.name, namespace), qualified(name, namespace)))
 }
 
@@ -76,7 +64,7 @@ function reachedIn(
     if (!schemas.includes(schema)) return false
     if (kind === 'attribute') return isAttribute
     // An extension's overloads of a harmless built-in are trusted, as citext's `replace` is.
-    return kind !== 'safe' || origin === 'user'
+    return (kind !== 'safe' && kind !== 'overload') || origin === 'user'
   })
 }
 

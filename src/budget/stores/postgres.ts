@@ -1,4 +1,5 @@
 import pg from 'pg'
+import { withSettledTls } from '../../options/postgres-url.js'
 import {
   type Change,
   type CounterId,
@@ -63,7 +64,7 @@ export class PostgresStore implements Store {
 
   constructor(url: string) {
     this.pool = new pg.Pool({
-      connectionString: url,
+      connectionString: withSettledTls(url),
       fallback_application_name: 'queryward-ledger',
       max: CONNECTIONS,
       connectionTimeoutMillis: STORE_TIMEOUT_MS,

@@ -47,7 +47,7 @@ function withoutTagged(columns: readonly string[], message: string): (readonly s
 async function readsOfColumns(engine: Prober, relation: Name, list: string, call: EngineCall): Promise<Reads> {
   const sql = `SELECT ${list} FROM ${quoteName(BIGQUERY, relation)}`
   try {
-    return await engine.dryRun({ sql: sql, params: {} }, call)
+    return await engine.dryRun({ sql, params: {} }, call)
   } catch (refusal) {
     const demanded = refusal instanceof EngineError && NEEDS_FILTER.exec(refusal.message)?.[1]
     if (!demanded) throw refusal

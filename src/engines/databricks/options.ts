@@ -34,7 +34,7 @@ export const databricksOptions = strict({
     const [first] = given
     if (options.identity === 'user' && first)
       fault(first, "identity: user runs with each caller's own token; remove this one, or set identity: service")
-    if (options.identity === 'service' && !/^(token|clientId,clientSecret)$/.test(given.join()))
+    if (options.identity === 'service' && given.length !== (options.token ? 1 : 2))
       fault(first ?? 'token', 'identity: service needs a token, or else a clientId and a clientSecret')
     if (workspacesIn(options.host, options.warehouse).length > 1)
       fault('warehouse', 'its ?o= names another workspace than that of host')

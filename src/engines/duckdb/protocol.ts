@@ -37,7 +37,7 @@ export interface StoredData {
   parquet: { table: string; path: string }[]
   /** The same schema with an empty table for each Parquet file, whose scan DuckDB cannot put in a serialized plan. */
   outline?: string
-  /** Why a workbook in a folder, or one of its sheets, was skipped. */
+  /** What was left out of the files without certainty, or skipped in a folder. */
   warnings?: string[]
 }
 

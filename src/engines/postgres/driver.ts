@@ -3,6 +3,7 @@ import type { Socket } from 'node:net'
 import pg from 'pg'
 import pgpass from 'pgpass'
 import { ConfigError, messageOf } from '../../core/errors.js'
+import { withSettledTls } from '../../options/postgres-url.js'
 
 const DEFAULT_CONNECT_SECONDS = 4
 const CANCEL_TIMEOUT_MS = 1000
@@ -27,11 +28,9 @@ export type Client = Omit<pg.Client, 'connection'> & {
 
 /** Not yet connected. */
 export function createClient(url: string): Client {
-  const [address, query] = url.split(/\?(.*)/s)
-  const options = new URLSearchParams(query)
-  const connectSeconds = Number(options.get('connect_timeout'))
+  const connectSeconds = Number(new URLSearchParams(url.split('?')[1]).get('connect_timeout'))
   const client = new pg.Client({
-    connectionString: settleTls(options) ? `${address}?${options}` : url,
+    connectionString: withSettledTls(url),
     connectionTimeoutMillis: (connectSeconds || DEFAULT_CONNECT_SECONDS) * 1000,
     fallback_application_name: 'queryward',
     keepAlive: true,
@@ -41,17 +40,6 @@ export function createClient(url: string): Client {
   if (!client.password) Object.assign(client, { password: savedPassword })
   // A failure reaches us from connect() or as the socket's close. Unheard, this event would end the process.
   return client.on('error', () => {}) as unknown as Client
-}
-
-/** Says whether it changed anything. The driver verifies under the weaker modes too, but prints a warning about it. */
-function settleTls(options: URLSearchParams): boolean {
-  const isWeak = /^(prefer|require|verify-ca)$/.test(options.get('sslmode') ?? '')
-  const usesSystem = options.get('sslrootcert') === 'system'
-  if (!usesSystem && (!isWeak || options.get('uselibpqcompat') === 'true')) return false
-  options.set('sslmode', 'verify-full')
-  // libpq takes the system's authorities from this variable. Without it, those that Node trusts apply.
-  if (usesSystem) options.set('sslrootcert', process.env.SSL_CERT_FILE ?? '')
-  return true
 }
 
 function savedPassword(connection: object): Promise<string> {

@@ -7,11 +7,11 @@ import { readUrl } from './driver.js'
 import { dryRun } from './dry-run.js'
 import { execute } from './execute.js'
 import type { PostgresSettings } from './options.js'
-import { plainTypes } from './plain-types.js'
 import { privileges } from './privileges.js'
 import { rowSecurityGaps } from './row-security.js'
-import { SearchPathCache } from './search-path.js'
+import { SearchPathCache, unusableOperators } from './search-path.js'
 import { bind } from './statement.js'
+import { typeKinds } from './type-kinds.js'
 import { Types } from './types.js'
 
 export function openPostgres(settings: PostgresSettings): Engine {
@@ -34,11 +34,12 @@ export function openPostgres(settings: PostgresSettings): Engine {
     execute: (statement, limits, call) => execute({ database, types }, statement, limits, call),
     definitions: (names, call) => definitions.asCaller(names, call),
     searchPath: (call) => searchPath.get(call),
-    plainTypes: (wanted, call) => plainTypes({ database, schema: settings.schema }, wanted, call),
+    typeKinds: (wanted, call) => typeKinds({ database, schema: settings.schema }, wanted, call),
     listTables: (schemas, call) => catalog.listTables(schemas, call),
     describeTable: (name, call) => catalog.describeTable(name, call),
     privileges: (allowedTables, call) => privileges({ database, namespace }, allowedTables, call),
     rowSecurityGaps: (tables, call) => rowSecurityGaps({ database, namespace }, tables, call),
+    setUpFaults: (call) => unusableOperators(database, call),
     close: async () => database.close(),
   }
 }

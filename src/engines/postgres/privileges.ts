@@ -4,6 +4,7 @@ import { POSTGRES } from '../../sql/dialects/postgres/index.js'
 import { quoteName } from '../../sql/names.js'
 import { IS_TABLE_OR_VIEW, IS_USER_SCHEMA, inCatalog, RELATIONS } from './catalog.js'
 import type { Database } from './database.js'
+import { EQUALITY_SCHEMAS } from './search-path.js'
 
 const MOST_EVIDENCE = 10
 const READER = 'queryward_reader'
@@ -50,6 +51,7 @@ const PRIVILEGES = `
     ARRAY(
       SELECT n.nspname FROM pg_namespace n WHERE ${IS_USER_SCHEMA} AND has_schema_privilege('public', n.oid, 'CREATE')
     ) AS "openSchemas",
+    ARRAY(SELECT n.nspname FROM pg_namespace n WHERE ${IS_USER_SCHEMA} AND n.oid IN (${EQUALITY_SCHEMAS})) AS "extensionSchemas",
     ARRAY(
       SELECT DISTINCT ARRAY[nspname, relname] FROM usable
       WHERE relkind <> 'S' AND has_any_column_privilege(who, oid, 'SELECT') ORDER BY 1
@@ -62,6 +64,8 @@ interface Found {
   doubts: string[]
   /** Where every role may create objects, as in `public` before PostgreSQL 15. */
   openSchemas: string[]
+  /** Without USAGE on these, the operators of their types are not found. */
+  extensionSchemas: string[]
   readable: Name[]
 }
 
@@ -84,13 +88,13 @@ export async function privileges(
 
 /** With `identity: user` the login itself needs no table: it only becomes each user's role. */
 function leastPrivilege(
-  { database, openSchemas }: Found,
+  { database, openSchemas, extensionSchemas }: Found,
   tables: readonly AllowedTable[],
   userRole: string | undefined,
 ): string[] {
   const { quote } = POSTGRES.names
   const login = userRole === undefined ? READER : LOGIN
-  const schemas = new Set(tables.flatMap(({ name }) => name.slice(-2, -1)))
+  const schemas = new Set([...tables.flatMap(({ name }) => name.slice(-2, -1)), ...extensionSchemas])
   const userLines = (role: string): string[] => [
     `CREATE ROLE ${READER} NOLOGIN;`,
     `GRANT ${READER} TO ${quote(role)};`,

@@ -1,7 +1,7 @@
 // What a bare name can reach besides the built-ins. The connection itself searches only the default schema, so that the
 // text of a view names every other schema. A caller's statement gets the further schemas for its own transaction.
 import { type EngineCall, type PathFunction, type SearchPath, type TimeLimit, timeLimit } from '../../core/engine.js'
-import { foldAscii, type Name, nameKey } from '../../core/names.js'
+import { foldAscii } from '../../core/names.js'
 import { FIRST_USER_OID, IS_USER_SCHEMA } from './catalog.js'
 import type { Database } from './database.js'
 
@@ -17,44 +17,63 @@ const LOGIN_PATH = `
   FROM pg_settings, regexp_matches(reset_val, '"((?:[^"]|"")*)"|([^,[:space:]]+)', 'g') WITH ORDINALITY m(parts, at)
   WHERE pg_settings.name = 'search_path'`
 
+/** The schemas in which an extension says when two values of its own type are equal, as citext does. */
+export const EQUALITY_SCHEMAS = `
+  SELECT o.oprnamespace FROM pg_operator o ${extensionOf('pg_operator', 'o.oid')}
+  WHERE o.oid >= ${FIRST_USER_OID} AND o.oprname = '=' AND o.oprleft >= ${FIRST_USER_OID} AND e.objid IS NOT NULL`
+
 /**
  * A schema of the login's path that has only tables adds nothing, because a bare table is never sought there. One with an
- * extension's operators is added even if it is not on that path, or citext would be compared as plain text.
+ * extension's `=` is added even if it is not on that path, or citext would be compared as plain text.
  * As `t.x`, only an extension's immutable functions are trusted: dblink's run SQL.
  */
 const SEARCH_PATH = `
-  WITH login AS MATERIALIZED (${LOGIN_PATH}), operators AS (
-    SELECT o.oprnamespace AS namespace, o.oprname AS name, bool_and(e.objid IS NOT NULL) AS "isExtension"
-    FROM pg_operator o ${extensionOf('pg_operator', 'o.oid')} WHERE o.oid >= ${FIRST_USER_OID} GROUP BY 1, 2
-  ), further AS (
-    SELECT n.nspname AS name, n.oid IN (SELECT namespace FROM operators) AS "hasOperators",
-      (SELECT min(at) FROM login WHERE login.name = n.nspname::text) AS at
+  WITH login AS MATERIALIZED (${LOGIN_PATH}), further AS (
+    SELECT n.nspname AS name, (SELECT min(at) FROM login WHERE login.name = n.nspname::text) AS at
     FROM pg_namespace n
     WHERE ${IS_USER_SCHEMA} AND n.nspname <> $1::name AND has_schema_privilege(n.oid, 'USAGE') AND CASE
       WHEN n.nspname::text IN (SELECT name FROM login) THEN EXISTS (
         SELECT FROM pg_depend d WHERE d.refclassid = 'pg_namespace'::regclass::oid AND d.refobjid = n.oid
           AND d.classid <> 'pg_class'::regclass::oid)
-      ELSE n.oid IN (SELECT namespace FROM operators WHERE "isExtension") END
+      ELSE n.oid IN (${EQUALITY_SCHEMAS}) END
+  ), searched AS MATERIALIZED (
+    SELECT oid, nspname FROM pg_namespace WHERE nspname IN ($1::name, 'pg_catalog') OR nspname IN (SELECT name FROM further)
   ), functions AS (
-    SELECT p.proname AS name, n.nspname AS schema, CASE WHEN e.objid IS NULL THEN 'user' ELSE 'extension' END AS origin,
-      bool_or(p.pronargs >= 1 AND p.pronargs - p.pronargdefaults <= 1 AND (e.objid IS NULL OR p.provolatile <> 'i'))
-        AS "isAttribute"
-    FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace ${extensionOf('pg_proc', 'p.oid')}
-    WHERE p.oid >= ${FIRST_USER_OID} AND p.prokind <> 'p'
-      AND (n.nspname IN ($1::name, 'pg_catalog') OR n.nspname IN (SELECT name FROM further))
-    GROUP BY 1, 2, 3
+    SELECT name, nspname AS schema, CASE WHEN objid IS NULL THEN 'user' ELSE 'extension' END AS origin,
+      bool_or("isAttribute") AS "isAttribute"
+    FROM searched JOIN (
+      SELECT p.proname AS name, p.pronamespace AS oid, e.objid,
+        p.pronargs >= 1 AND p.pronargs - p.pronargdefaults <= 1 AND (e.objid IS NULL OR p.provolatile <> 'i') AS "isAttribute"
+      FROM pg_proc p ${extensionOf('pg_proc', 'p.oid')} WHERE p.oid >= ${FIRST_USER_OID} AND p.prokind <> 'p'
+      UNION ALL SELECT o.oprname, o.oprnamespace, e.objid, false
+      FROM pg_operator o ${extensionOf('pg_operator', 'o.oid')} WHERE o.oid >= ${FIRST_USER_OID}
+    ) added USING (oid) GROUP BY 1, 2, 3
   )
-  SELECT ARRAY(SELECT pg_catalog.to_json(further) FROM further ORDER BY at, name) AS schemas, ARRAY(
-    SELECT pg_catalog.to_json(ARRAY[n.nspname, name]) FROM operators JOIN pg_namespace n ON n.oid = namespace
-    WHERE "isExtension"
-  ) AS operators, ARRAY(SELECT pg_catalog.to_json(one) FROM (
+  SELECT ARRAY(SELECT name FROM further ORDER BY at, name) AS schemas, ARRAY(
+    SELECT t.typname FROM searched JOIN pg_depend d ON d.refclassid = 'pg_namespace'::regclass::oid AND d.refobjid = searched.oid
+    JOIN pg_type t ON d.classid = 'pg_type'::regclass::oid AND t.oid = d.objid WHERE t.typtype IN ('d', 'r')
+  ) AS "derivedTypes", ARRAY(SELECT pg_catalog.to_json(one) FROM (
     TABLE functions UNION ALL
     SELECT DISTINCT proname, 'pg_catalog'::name, 'built-in', false FROM pg_proc
     WHERE proname IN (SELECT name FROM functions) AND pronamespace = 'pg_catalog'::regnamespace::oid AND oid < ${FIRST_USER_OID}
   ) one) AS functions`
 
+const UNUSABLE_OPERATORS = `
+  SELECT pg_catalog.quote_ident(n.nspname) AS schema FROM pg_namespace n
+  WHERE n.oid IN (${EQUALITY_SCHEMAS}) AND NOT has_schema_privilege(n.oid, 'USAGE') AND EXISTS (
+    SELECT FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_class c ON c.oid = a.attrelid
+    WHERE t.typnamespace = n.oid AND c.relkind IN ('r', 'p', 'f', 'v', 'm') AND has_column_privilege(c.oid, a.attnum, 'SELECT'))`
+
+/** The server passes over a schema that the role may not use without a word, in psql too. */
+export async function unusableOperators(database: Database, call: EngineCall): Promise<string[]> {
+  return (await database.lookUp<{ schema: string }>(UNUSABLE_OPERATORS, [], call)).map(
+    ({ schema }) =>
+      `This identity reads columns whose type is from the schema ${schema}, and may not use that schema. So a type such as citext is compared as plain text. Grant it USAGE.`,
+  )
+}
+
 interface Row extends Pick<SearchPath, 'schemas'> {
-  operators: Name[]
+  derivedTypes: string[]
   functions: (PathFunction & { name: string })[]
 }
 
@@ -93,7 +112,7 @@ export class SearchPathCache {
       const key = foldAscii(one.name)
       functions.set(key, [...(functions.get(key) ?? []), one])
     }
-    const path = { schemas: row.schemas, functions, operators: new Set(row.operators.map(nameKey)) }
+    const path = { schemas: row.schemas, functions, derivedTypes: new Set(row.derivedTypes) }
     for (const [other, entry] of this.#byRole) if (ageOf(entry) > EXPIRE_AFTER_MS) this.#byRole.delete(other)
     this.#byRole.set(role, { path, readAt })
     return path

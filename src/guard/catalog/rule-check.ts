@@ -124,7 +124,7 @@ async function misfitOf(
   const sql = trialOf(call, rule, () => rewriter.sqlOf(denial)?.render(place))
   if (!sql) return undefined
   // A rule is the operator's own text, and names each of its tables with its schema.
-  const furtherSchemas = (await engine.searchPath?.(call))?.schemas.map(({ name }) => name)
+  const furtherSchemas = (await engine.searchPath?.(call))?.schemas
   const scope = furtherSchemas && { furtherSchemas, tables: [], rowTypes: [] }
   const fault = await compileError(call, { sql, params: bindings.params, scope })
   if (!fault || fault.detail.needsPartitionFilter) return undefined

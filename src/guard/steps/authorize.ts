@@ -6,7 +6,7 @@ import { accessTo, BUILT_IN_TOOLS, type CallerPolicy, offersTool, ruleFor } from
 import { ALLOWED, refuse, refuseWith, type Verdict } from '../../core/verdict.js'
 import type { Call } from '../call.js'
 import { Examination } from '../catalog/examine.js'
-import { functionsFor, scopeOf, withoutPlainTypes } from '../catalog/names.js'
+import { castByAttribute, functionsFor, needsNoFurtherSchema, scopeOf, withoutPlainTypes } from '../catalog/names.js'
 import { queryable } from '../catalog/tables.js'
 import type { Step } from '../outcome.js'
 import type { Source } from '../source.js'
@@ -55,8 +55,10 @@ export async function authorizeByCatalog(call: Call, read: Inspection): Promise<
   const found = await Examination.of(call, facts.tables, { isPlan: facts.kind === 'plan' })
   const { reads, behind } = found
   watch?.noteUse(reads.flatMap(({ name, definition }) => (definition ? [name] : [])))
+  if (needsNoFurtherSchema(call, read.facts, known, found)) known.furtherSchemas = []
   const verdict =
     facts.tables.map(({ name }) => found.refusalOf(name)).find((refusal) => refusal !== undefined) ??
+    (await castByAttribute(call, facts, known, found)) ??
     decide(call.policy, facts, { ...known, catalog: found.knownTable })
   // A refusal may list a table's allowed columns, and a renamed column would pass for one of them.
   const isHidden = verdict.outcome === 'refused' && /^(view|table|bypass)$/.test(verdict.kind)

@@ -25,8 +25,8 @@ export async function dryRun(
 ): Promise<Step<Forecast>> {
   const { engine, naming } = call.source
   const { statement, facts, rewrite } = prepared
-  if (!(mode !== 'run' || engine.alwaysDryRun || facts.kind === 'plan' || limitsScan(call.policy)))
-    return { outcome: 'allowed', estimate: UNKNOWN_ESTIMATE }
+  const isNeeded = mode !== 'run' || engine.alwaysDryRun || facts.kind === 'plan' || limitsScan(call.policy)
+  if (!isNeeded) return { outcome: 'allowed', estimate: UNKNOWN_ESTIMATE }
   // Planning a statement can be made as slow as running one, so it needs a budget that is not spent, and is charged.
   const budgets = await previewBudgets(call, {})
   if (budgets.outcome !== 'allowed') return budgets

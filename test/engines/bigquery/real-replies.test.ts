@@ -45,6 +45,11 @@ describe('a query of unknown size', () => {
     expect(caps()).toEqual([cap])
   })
 
+  test('makes the others wait, where it holds all that is left', async () => {
+    const { ask } = await underBudget(GiB)
+    expect(await Promise.all([COUNT, COUNT, STORES, COUNT].map(ask))).toMatchObject(Array(4).fill({ status: 'ok' }))
+  })
+
   test('fails free of charge if it would pass what is left, and does not run when nothing is', async () => {
     const { ask } = await underBudget(10 * MiB)
     expect((await ask('SELECT id FROM shop.regional')).code).toBe('too_expensive')

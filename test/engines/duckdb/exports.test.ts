@@ -20,6 +20,7 @@ const WITH_TOTALS = {
   above: sales('Total:,,42', 'N,Subtotal,30', ...NORTH, 'S,Subtotal,12', ...SOUTH),
   mixed: sales('TOTAL,,42', ...NORTH, 'Summe N,,30', ...SOUTH, 'Summe S,,12'),
   sorted: sales(...CITIES, 'N,Total,30', 'S,Total,12'),
+  unlabelled: sales(...CITIES, ',,42'),
   japanese: sales(...NORTH, '小計,,30', ...SOUTH, '小計,,12'),
 }
 
@@ -35,8 +36,47 @@ describeFiles('leaves totals out when it is told to', [
     DROP,
     rowsOf(['N,Total,10', 'N,BP,20', 'S,BP,5', 'S,Total,5']),
   ],
+  [
+    'cube.csv',
+    sales(
+      'Total,Total,42',
+      'Total,a,15',
+      'Total,b,27',
+      'N,Total,30',
+      'N,a,10',
+      'N,b,20',
+      'S,Total,12',
+      'S,a,5',
+      'S,b,7',
+    ),
+    DROP,
+    rowsOf(['N,a,10', 'N,b,20', 'S,a,5', 'S,b,7']),
+  ],
+  [
+    'product.csv',
+    csv('a,n', 'Crest,2', 'Colgate Total,2', 'Oral-B,1', 'Total,5'),
+    DROP,
+    rowsOf(['Crest,2', 'Colgate Total,2', 'Oral-B,1']),
+  ],
+  [
+    'company and total.csv',
+    csv('a,n', 'BP,2', 'Total,3', 'Eni,4', 'Total,9'),
+    DROP,
+    rowsOf(['BP,2', 'Total,3', 'Eni,4']),
+  ],
+  [
+    'fuel bought.csv',
+    csv('a,n', 'Tea,20', 'Lunch,30', 'TOTAL LYON,50', 'Rent,900'),
+    {},
+    rowsOf(['Tea,20', 'Lunch,30', 'TOTAL LYON,50', 'Rent,900']),
+  ],
   ['company like its neighbour.csv', csv('a,n', 'BP,5', 'Total,5', 'Eni,7'), {}, rowsOf(['BP,5', 'Total,5', 'Eni,7'])],
 ])
+
+it('warns when it leaves out a total that does not add up', async () => {
+  const files = [{ path: space.file('part.csv', csv('a,n', 'x,1', 'y,2', 'Total,9')), ...DROP }]
+  expect((await space.open({ files })).engine.warnings).toEqual([expect.stringMatching(/"Total" by the label alone/)])
+})
 
 it('counts every row of a company called Total, though some equal the sum of their neighbours', async () => {
   const row = fc.tuple(fc.constantFrom('Total', 'Shell', 'BP', 'Total SA'), fc.integer({ min: 1, max: 9 }))
@@ -50,7 +90,7 @@ describeFiles('reads amounts and missing values', [
     'dollars.csv',
     csv('a', '$9.50', '"$1,200"', '-$3', '$-4', '$ (5.00)', '($6)', '$ -', '7'),
     { delimiter: ',' },
-    column(9.5, 1200, -3, -4, -5, -6, null, 7),
+    column(9.5, 1200, -3, -4, -5, -6, 0, 7),
   ],
   ['whole dollars.csv', csv('a,b', '"$1,200",x'), {}, [[1200, 'x']]],
   ['euros.csv', csv('a;b;c', '1.234,50\u00a0€;CHF 5;R$ 3,25'), {}, [[1234.5, 5, 3.25]]],
@@ -63,6 +103,16 @@ describeFiles('reads amounts and missing values', [
     [
       ['2026-01-02', null],
       [null, true],
+    ],
+  ],
+  [
+    'brackets.csv',
+    csv('a,b,c', '(200),(1),EUR-100', '300,(2),EUR-200', '(X),(3),CAD100'),
+    {},
+    [
+      [-200, '(1)', 'EUR-100'],
+      [300, '(2)', 'EUR-200'],
+      [null, '(3)', 'CAD100'],
     ],
   ],
   ['two currencies.csv', csv('a', '$1', '€2'), {}, column('$1', '€2')],
@@ -120,6 +170,18 @@ describeFiles('finds the header', [
     TABLE_ROWS,
   ],
   ['padded preamble.csv', csv('Report,,', 'Updated,2026-01-05,', ',,', ...TABLE), {}, TABLE_ROWS],
+  ['unit for a name.csv', csv('a,%', 'x,5%'), {}, [['x', 5]]],
+  ['header of two lines.csv', csv('Report', '', '"the\nname",code,"n\n(USD)"', ...TABLE.slice(1)), {}, TABLE_ROWS],
+  [
+    'gap.csv',
+    csv('a,n', 'x,1', '', 'y,absent', 'z,5'),
+    {},
+    [
+      ['x', '1'],
+      ['y', 'absent'],
+      ['z', '5'],
+    ],
+  ],
   ['title over an index.csv', csv('Report', ',a,n', '0,x,1'), {}, [[0, 'x', 1]]],
   ['header ends in a delimiter.csv', csv('name,code,n,', 'a,A,1', 'b,B,2,', 'End'), { footer: 1 }, TABLE_ROWS],
   [
@@ -136,8 +198,21 @@ describeFiles('finds the header', [
 
 describe('a refusal names the cause, and flags that then work', () => {
   it.each([
-    ...Object.values(WITH_TOTALS).map((text) => [text, /like a total.*--totals 'drop'/, ['--totals', 'drop'], 4]),
-    [sales(...CITIES, 'Total,,42'), /like a total.*--footer 1/, ['--footer', '1'], 4],
+    ...Object.values(WITH_TOTALS).map((text) => [text, /be a total.*--totals 'drop'/, ['--totals', 'drop'], 4]),
+    [sales(...CITIES, 'Total,,42'), /be a total.*--footer 1/, ['--footer', '1'], 4],
+    [csv('a,n', 'x,5', 'y,-5', 'Total,0'), /be a total/, ['--totals', 'drop'], 2],
+    [csv('a,n', 'x,NaN', 'y,33', 'z,66', 'Total,100'), /be a total/, ['--totals', 'drop'], 3],
+    [csv('a,n', 'x,1', 'y,2', 'Grand Total,9'), /be a total/, ['--totals', 'drop'], 2],
+    [sales('E,Ann,1', 'Total,,1', 'W,Bob,2', 'Total,,2'), /be a total/, ['--totals', 'drop'], 2],
+    [sales(...NORTH, 'Total N,,30', ...SOUTH, 'Total S,,12', 'W,Bonn,3'), /be a total/, ['--totals', 'drop'], 5],
+    [
+      csv('a,n', 'E,3', 'x,1', 'y,2', 'W,7', 'x,3', 'y,4', 'Total,10'),
+      /subtotals with no label/,
+      ['--totals', 'keep'],
+      7,
+    ],
+    [csv('a,b', 'x,$1.200', 'y,$990'), /"\$1.200".*ambiguous/, ['--decimal', ','], 2],
+    [csv('a,n', 'Ann,10', '', ...TABLE), /labels and values.*--skip 3/, ['--skip', '3'], 2],
     [csv('a,b,c,', 'x,1', 'y,2,3'), /line 2 has fewer fields.*--short-rows/, ['--short-rows'], 2],
     [csv('Source,Office', 'Made,today', ...TABLE), /labels and values.*--skip 2/, ['--skip', '2'], 2],
     [csv('Source,Office', '', 'a,n', 'x,1', 'y,2'), /labels and values.*--skip 2/, ['--skip', '2'], 2],

@@ -78,14 +78,27 @@ it.each([{ decimal: ',' }, { thousands: '.' }])('%j is for numbers that were typ
   expect(await (await space.open({ files: [{ path, ...options }] })).rows('FROM marks')).toEqual([[1.234, 1234]])
 })
 
+it.each([
+  ['', 1.25, 'PT30H'],
+  ['date1904="1" ', 0.5, '12:00:00'],
+])('reads a time of day or a duration (%#)', async (setting, days, right) => {
+  const timed = edited(SHOP, 'xl/worksheets/sheet2.xml', (xml) => xml.replace(/(r="E2"[^>]*><v>)[^<]*/, `$1${days}`))
+  const path = space.file(
+    'times.xlsx',
+    edited(timed, 'xl/workbook.xml', (xml) => xml.replace('<workbookPr ', `$&${setting}`)),
+  )
+  expect(await (await space.open({ files: [path] })).rows('SELECT opens FROM times_kinds LIMIT 1')).toEqual([[right]])
+})
+
 describe('a workbook is refused with its cause', () => {
   const sheet = 'xl/worksheets/sheet1.xml'
   it.each([
     ['locked', () => Buffer.from('d0cf11e0a1b11ae1', 'hex'), /password/],
     ['cut off', () => SHOP.subarray(0, 2000), /cannot be read/],
     ['blank', () => workbook(), /is empty/],
-    ['totals', () => workbook([...PLAIN, ['b', 2], ['Total', '<f>SUM(B2:B3)</f><v>3</v>']]), /like a total/],
+    ['totals', () => workbook([...PLAIN, ['b', 2], ['Total', '<f>SUM(B2:B3)</f><v>3</v>']]), /be a total/],
     ['formula', () => workbook([...PLAIN, ['b', '<f>B2*2</f><v></v>']]), /row 3 has a formula with no saved result/],
+    ['zero', () => workbook([...PLAIN, ['b', '<f>B2*2</f><v>0</v>']]), /formula with no saved result/],
     ['large', () => edited(SHOP, sheet, (xml) => xml + ' '.repeat(100e6)), /above 100 MB when unpacked/],
     ['far', () => edited(workbook(PLAIN), sheet, (xml) => xml.replace('"B2"', '"XFD1048576"')), /million cells/],
   ])('%s', async (name, content, cause) => {

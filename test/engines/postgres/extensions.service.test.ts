@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest'
 import { offlineChecker } from '../../../src/guard/offline.js'
 import { outcome, outcomesOf } from '../../support/catalog.js'
-import { useServer } from './harness.js'
+import { newCall, useServer } from './harness.js'
 import { startProxy } from './proxy.js'
 
 const tablesIn = (schema) => `
@@ -12,7 +12,7 @@ const tablesIn = (schema) => `
   INSERT INTO sales.people VALUES
     (1, 1, 'Ann@Example.com', 'a=>1', '[1,0]', 'SRID=4326;POINT(0 0)', '{"s": "paid"}', 'x'),
     (2, 2, 'bob@example.com', 'a=>2', '[0,1]', 'SRID=4326;POINT(0 1)', '{"s": "open"}', 'y');
-  CREATE VIEW sales.near AS SELECT id, ST_X(geom) AS x, geom::geography AS place FROM sales.people WHERE email = 'ann@example.com'`
+  CREATE VIEW sales.near AS SELECT id, ST_X(geom) AS x, split_part(email, '@', 2) AS host, geom::geography AS place FROM sales.people WHERE email = 'ann@example.com'`
 const extensionsIn = (schema) =>
   ['citext', 'hstore', 'vector', 'postgis', 'pg_trgm']
     .map((name) => `CREATE EXTENSION ${name} SCHEMA ${schema};`)
@@ -85,6 +85,23 @@ test("an extension's operators are found where the login's own path lacks them",
   expect(rows).toEqual([[1, 'public']])
 })
 
+test('one that only overloads built-in operators stays off the path', async () => {
+  const { guardWith } = await inPublic.shop('CREATE SCHEMA ia; CREATE EXTENSION intarray SCHEMA ia')
+  expect((await (await guardWith({})).guard.query({ sql: "SELECT '{1,null}'::int[] @> '{1}'" })).rows).toEqual([[true]])
+})
+
+test("doctor finds a login that may not use the extensions' schema, and grants that", async () => {
+  const role = `${supabase.database}_reader`
+  await supabase.run(
+    `CREATE ROLE ${role} LOGIN; GRANT USAGE ON SCHEMA sales TO ${role}; GRANT SELECT ON sales.people TO ${role}`,
+  )
+  const { engine } = await supabase.engine({ url: supabase.urlOf(undefined, role) })
+  expect(await engine.setUpFaults(newCall())).toEqual([expect.stringContaining('the schema extensions')])
+  expect((await engine.privileges([], newCall())).leastPrivilege.join()).toContain('GRANT USAGE ON SCHEMA "extensions"')
+  await supabase.run(`GRANT USAGE ON SCHEMA extensions TO ${role}`)
+  expect(await engine.setUpFaults(newCall())).toEqual([])
+})
+
 describe('a bare name reaches nothing that was not judged', () => {
   test.each(['TABLE salaries', 'SELECT (NULL::salaries).*', 'EXPLAIN TABLE salaries', 'SELECT (NULL::payslip).*'])(
     '%s is sought only in the default schema',
@@ -113,12 +130,24 @@ describe('a bare name reaches nothing that was not judged', () => {
   test('each function that it could reach needs a permit', async () => {
     const guard = await inPublic.guard({ ...POLICY, functions: ['net', 'st_*', 'int4*'] }, SALES)
     const expected = {
-      'SELECT upper(1)': 'function_not_allowed',
+      'SELECT upper(1), email FROM people': 'function_not_allowed',
+      'SELECT upper(1), NULL::status': 'function_not_allowed',
       "SELECT pg_catalog.upper('a')": 'ok',
-      "SELECT net('a')": 'function_not_allowed',
+      "SELECT net('a') FROM people WHERE email = ''": 'function_not_allowed',
       'SELECT sales.net(1)': 'ok',
       'SELECT st_mine()': 'function_not_allowed',
-      'SELECT p.pay FROM people p': 'function_not_allowed',
+      'SELECT p.pay, p.email FROM people p': 'function_not_allowed',
+      "SELECT ((('{}'::text)._salaries)[1]).*": 'function_not_allowed',
+      "SELECT ((('{}'::text)._people)[1]).*": 'function_not_allowed',
+      'SELECT ((NULL::text).payslip).*': 'function_not_allowed',
+      'SELECT ((NULL::text).span)': 'function_not_allowed',
+      "SELECT g.relation FROM unnest('{1259}'::oid[]) g": 'function_not_allowed',
+      "SELECT ('{1259}'::text)._regclass": 'function_not_allowed',
+      'SELECT ((NULL::text).span_multirange), NULL::status': 'function_not_allowed',
+      'SELECT s._id FROM (SELECT 1 AS _id) s': 'ok',
+      "SELECT ST_MapAlgebra(NULL, 1, NULL, '(TABLE salaries)')": 'function_not_allowed',
+      'SELECT public.max(email) FROM people': 'ok',
+      'SELECT public.upper(1)': 'function_not_allowed',
       'SELECT int4pl(1, 2)': 'function_not_allowed',
       'SELECT int4mi(1, 2)': 'function_not_allowed',
       "SELECT sales.int4pl('a')": 'ok',
@@ -129,7 +158,7 @@ describe('a bare name reaches nothing that was not judged', () => {
       'SELECT 1 OPERATOR(sales.+) 1': 'function_not_allowed',
     }
     expect(await outcomesOf(guard, expected)).toEqual(expected)
-    expect((await guard.query({ sql: 'SELECT upper(1)' })).hint).toContain('pg_catalog.upper')
+    expect((await guard.query({ sql: 'SELECT upper(email) FROM people' })).hint).toContain('pg_catalog.upper')
   })
 
   test('a function that is permitted with its schema can be called without it', async () => {
@@ -137,12 +166,22 @@ describe('a bare name reaches nothing that was not judged', () => {
     expect((await guard.query({ sql: 'SELECT st_mine(), st_y(geom) FROM people WHERE id = 2' })).rows).toEqual([[1, 1]])
   })
 
-  test('a schema with no operators is left out, rather than shadow a built-in', async () => {
-    const { guardWith } = await inPublic.shop(`CREATE TYPE public.mood AS ENUM ('good');
-      CREATE FUNCTION public.round(text) RETURNS text LANGUAGE sql AS $$ SELECT 'hidden' $$`)
-    const { guard } = await guardWith({ tables: ['shop.*'] }, { schema: 'shop' })
-    expect((await guard.query({ sql: "SELECT round('1.4')" })).rows).toEqual([[1]])
-    expect((await guard.query({ sql: "SELECT lower('GOOD')::mood" })).rows).toEqual([['good']])
+  test('where no answer can depend on the further schemas, they are left out rather than shadow a name', async () => {
+    const guard = await inPublic.guard({ ...POLICY, functions: ['net'] }, SALES)
+    expect((await guard.query({ sql: "SELECT upper(secret), net('1') FROM people WHERE id = 1" })).rows).toEqual([
+      ['X', 0],
+    ])
+    for (const sql of ['SELECT upper(1)', 'SELECT p.pay FROM people p'])
+      expect(await outcome(guard, sql)).not.toBe('ok')
+  })
+
+  test("the caller's text cannot change what the names in a row filter mean", async () => {
+    const guard = await inPublic.guard(
+      { ...POLICY, rowFilters: { 'sales.people': "email <> 'ANN@example.com'" } },
+      SALES,
+    )
+    expect((await guard.query({ sql: 'SELECT id FROM people' })).rows).toEqual([[2]])
+    expect(await outcome(guard, 'SELECT upper(secret) FROM people')).toBe('function_not_allowed')
   })
 })
 

@@ -41,7 +41,7 @@ describe('identity: user', () => {
         () => engine.dryRun({ sql: 'SELECT 1', params: {} }, call),
         () => engine.dryRun({ sql: 'SHOW TimeZone', params: {} }, call),
         () => engine.definitions([['public', 'front']], call),
-        () => engine.plainTypes({ names: [['public', 'front']], furtherSchemas: [] }, call),
+        () => engine.typeKinds({ names: [['public', 'front']], furtherSchemas: [] }, call),
         // With no user at all it is the login's, for the check of the policy at the start.
         ...(user === undefined ? [] : [() => engine.searchPath(call)]),
         () => engine.listTables(undefined, call),

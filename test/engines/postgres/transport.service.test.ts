@@ -97,9 +97,12 @@ it('a certificate file that is missing is named, at the start or later', async (
 
 it('the driver prints no warning, for sslmode=require or for a password file', () => {
   const url = urlWith('', verified().replace('verify-full', 'require'))
+  const ledger = { type: 'postgres', url: `${server.url}?${verified().replace('verify-full', 'prefer')}` }
+  const policy = { budgets: [{ per: 'user', queries: 1 }] }
   const cwd = folder({
     'queryward.yaml': JSON.stringify({
-      sources: { db: { engine: { type: 'postgres', url }, policy: { tables: [] } } },
+      sources: { db: { engine: { type: 'postgres', url }, policy } },
+      ledger,
     }),
     pgpass: '*:*:*:remote:p@ss word\n',
   })

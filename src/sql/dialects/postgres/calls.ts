@@ -20,10 +20,14 @@ function builtInName(name: Name): string | undefined {
 }
 
 export function addCall(name: Name, terms: Term[]): void {
-  if (!SAFE_FUNCTIONS.has(builtInName(name) ?? ''))
-    terms.push(callOf(name, needsExactName(name) ? 'other' : 'unlisted'))
+  if (!SAFE_FUNCTIONS.has(builtInName(name) ?? '')) terms.push(callOf(name, kindOfUnsafe(name)))
   // No user function can stand in for one that is called through pg_catalog.
   else if (name.length === 1) terms.push(callOf(name, 'safe'))
+}
+
+function kindOfUnsafe(name: Name): FunctionUse['kind'] {
+  if (needsExactName(name)) return 'other'
+  return SAFE_FUNCTIONS.has(name.at(-1) ?? '') ? 'overload' : 'unlisted'
 }
 
 /** Where `x` has no column `f`, `x.f` calls `f(x)`. `path` ends with `f`, and starts with `x` if that is a name. */
@@ -31,7 +35,8 @@ export function addAttribute(path: Name, terms: Term[]): void {
   const attribute = path.at(-1) ?? ''
   // The server may be of another version than the lists. `m.pg_rating` is still taken for a column.
   const mayBeUnlisted = path.length === 1 && attribute.startsWith('pg_') && !SAFE_FUNCTIONS.has(attribute)
-  terms.push(callOf([foldAscii(attribute)], UNSAFE_ATTRIBUTES.has(attribute) || mayBeUnlisted ? 'other' : 'attribute'))
+  const kind = UNSAFE_ATTRIBUTES.has(builtInElement([attribute])) || mayBeUnlisted ? 'other' : 'attribute'
+  terms.push({ kind: 'call', use: { name: [foldAscii(attribute)], kind, written: attribute } })
   if (path.length > 1 && ROW_FUNCTIONS.has(attribute)) {
     terms.push({ kind: 'star', construct: `${path.join('.')}, a call on the whole row`, qualifier: path.slice(0, -1) })
   }
@@ -40,7 +45,7 @@ export function addAttribute(path: Name, terms: Term[]): void {
 export function addOperator(parts: readonly Node[] | undefined, terms: Term[]): void {
   if (!parts || parts.length < 2) return
   const name = strings(parts)
-  if (!builtInName(name)) terms.push(callOf(name, 'operator'))
+  if (!builtInName(name)) terms.push(callOf(name, 'overload'))
 }
 
 /** `_int4` is an array of `int4`. */

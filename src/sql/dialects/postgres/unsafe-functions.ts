@@ -15,8 +15,9 @@ export const UNSAFE_FUNCTIONS = new RegExp(`^(${UNSAFE.join('|')})$`)
 /** Given the id of any table's row type, `record_in` and its like tell what its columns are. */
 const TYPE_SUPPORT = /^((array|domain|enum|range|multirange|record)_(in|recv)|reg\w+(in|out)|aclitem\w+)$/
 
-/** `st_*` is the usual prefix, and these read whatever table a string names. */
-const POSTGIS_UNSAFE = /^st_(estimatedextent|findextent|getfaceedges|getfacegeometry)$/
+/** `st_*` is the usual prefix, and these read a table that an argument names, or run an argument as SQL. */
+const POSTGIS_UNSAFE =
+  /^st_(estimatedextent|findextent|getfaceedges|getfacegeometry|mapalgebra\w*|retile|createoverview|valuecount|valuepercent)$/
 
 /** Whether no prefix in the policy may admit this call. With a live catalog, no other built-in is admitted either. */
 export function needsExactName(name: Name): boolean {

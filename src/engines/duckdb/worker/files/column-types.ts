@@ -93,7 +93,7 @@ async function candidatesOf(session: Session, given: MarkedColumn, readings: Rea
 
 function choose(
   file: DataFile,
-  { name, fits, example, decimal }: Candidates,
+  { name, fits, example, decimal, unit }: Candidates,
   settled: ReadonlySet<string | undefined>,
   delimiter?: string,
 ): Reading | undefined {
@@ -112,9 +112,11 @@ function choose(
   // Another column of the file may show which it is.
   const attested = fits.filter(({ assumes }) => settled.has(assumes?.value))
   if (attested.length === 1) return attested[0]
-  if (decimal && fits[0]?.assumes?.value === decimal) return fits[0]
-  // 1.234 is in doubt only in the kind of file that is saved where the decimal mark is a comma.
-  if (fits[0]?.assumes?.value === '.' && delimiter !== ';' && !example?.includes(',')) return fits[0]
+  if (decimal && fits[0]?.assumes?.value === decimal && example?.includes(',')) return fits[0]
+  // 1.234 is in doubt only in the kind of file that is saved where the decimal mark is a comma, and as money,
+  // which seldom has three decimals.
+  const isInDoubt = delimiter === ';' || example?.includes(',') || (unit && unit !== '%')
+  if (fits[0]?.assumes?.value === '.' && !isInDoubt) return fits[0]
   const options = fits.flatMap(({ assumes }) => (assumes ? [setting(assumes.option, assumes.value)] : []))
   throw new ConfigError(`${file.label}: "${example}" in the column ${name} is ambiguous; set ${options.join(' or ')}`)
 }

@@ -10,11 +10,11 @@ import { cellOf, firstCell, hasRow, store } from './staged.js'
 import { PossibleTitle, preambleAdvice, refusePreamble, type Title, titlesOf } from './title.js'
 import { dropTotals } from './totals.js'
 
-/** `copy` is a private path, for a file that has to be written again before DuckDB can read it. */
-export async function loadCsv(session: Session, original: DataFile, copy: string): Promise<void> {
+/** `copy` is a private path, for a file that has to be written again before DuckDB can read it. Gives warnings. */
+export async function loadCsv(session: Session, original: DataFile, copy: string): Promise<string[]> {
   const file = /^utf-?8$/i.test(original.encoding ?? 'utf-8') ? original : await recode(original, copy)
   try {
-    await load(session, file, copy)
+    return await load(session, file, copy)
   } catch (error) {
     if (!(error instanceof PossibleTitle) || file.skip !== undefined || file.header === false) throw error
     let last = error
@@ -35,7 +35,12 @@ export async function loadCsv(session: Session, original: DataFile, copy: string
 }
 
 /** A `title` is a guess. Its `doubt` is thrown unless the line below it is plainly a header. */
-async function load(session: Session, file: DataFile, copy: string, title?: Title & { doubt: Error }): Promise<void> {
+async function load(
+  session: Session,
+  file: DataFile,
+  copy: string,
+  title?: Title & { doubt: Error },
+): Promise<string[]> {
   const { names, delimiter } = await stageCsv(session, file, copy)
   const filled = await withoutPadding(session, file, names)
   if (hasUnnamed(filled, names)) {
@@ -48,10 +53,12 @@ async function load(session: Session, file: DataFile, copy: string, title?: Titl
   if (file.header === undefined && (await isHeader(session, columns)) === false) throw headerlessError(file)
   if (file.skip === undefined && file.header !== false && filled.length === 2 && !columns[1]?.reading && !file.text)
     await refusePreamble(session, file, delimiter)
+  const { hasDropped, warning } = await dropTotals(session, file, columns)
   // The label of a total may have been all that kept a column of years or dates as text.
-  if (await dropTotals(session, file, columns)) columns = await typeColumns(session, file, filled, delimiter)
+  if (hasDropped) columns = await typeColumns(session, file, filled, delimiter)
   for (const { name, reading } of columns.slice(1)) if (!reading) await dropSpaceAfter(session, delimiter, name)
   await store(session, file, await withSerialDates(session, file, columns))
+  return warning ? [warning] : []
 }
 
 /** Drops columns that have neither a name nor a value. */

@@ -10,15 +10,18 @@ const MOST_YEARS_APART = 10
 export async function isHeader(session: Session, columns: TextColumn[]): Promise<boolean | undefined> {
   const typed = columns.filter(({ reading }) => reading)
   if (typed.length === 0) return undefined
+  let looksLikeData = false
   for (const { name, reading, clean = String } of typed) {
     // DuckDB has told equal names apart by a suffix.
     const cell = clean(literal(name.replace(/_\d+$/, '')))
-    const misfits = await session.rows(
-      `FROM (SELECT ${cell} AS cell) WHERE cell IS NOT NULL AND ${reading?.sql} IS NULL`,
+    // A name such as `%` or `NA` is all marks, and so says nothing.
+    const [row] = await session.rows<{ fits: boolean }>(
+      `SELECT ${reading?.sql} IS NOT NULL AS fits FROM (SELECT ${cell} AS cell) WHERE cell IS NOT NULL`,
     )
-    if (misfits.length > 0) return true
+    if (row && !row.fits) return true
+    looksLikeData ||= row !== undefined
   }
-  return areYears(session, typed)
+  return !looksLikeData || areYears(session, typed)
 }
 
 /** Statistics have a column for each year: the names are years in order, and the values below them are not years. */

@@ -18,8 +18,9 @@ export async function loadFiles(
   onProgress: (message: string) => void,
 ): Promise<StoredData> {
   const { instance, session } = await startDuckdb(settings)
-  const stored: StoredData = { database: join(settings.folder, 'store'), catalog: 'files', parquet: [] }
-  const loadEach = async (chosen: DataFile[], load: (file: DataFile) => Promise<void>): Promise<void> => {
+  const warnings: string[] = []
+  const stored: StoredData = { database: join(settings.folder, 'store'), catalog: 'files', parquet: [], warnings }
+  const loadEach = async (chosen: DataFile[], load: (file: DataFile) => Promise<unknown>): Promise<void> => {
     for (const file of chosen) {
       onProgress(`Loading ${file.label}`)
       await load(file).catch((error) => Promise.reject(fileError(file, error)))
@@ -29,7 +30,7 @@ export async function loadFiles(
 
   await session.run(`ATTACH ${literal(stored.database)} AS queryward_store; USE queryward_store`)
   const copy = join(settings.folder, 'recoded')
-  await loadEach(ofFormat('csv'), (file) => loadCsv(session, file, copy))
+  await loadEach(ofFormat('csv'), async (file) => warnings.push(...(await loadCsv(session, file, copy))))
   await loadEach(ofFormat('json'), (file) => loadJson(session, file, copy))
   await loadEach(ofFormat('duckdb'), async ({ path, label }) => {
     stored.label = label
@@ -38,7 +39,7 @@ export async function loadFiles(
   })
   await loadEach(ofFormat('xlsx'), async (file) => {
     const { loadWorkbook } = await import('./workbook-tables.js')
-    stored.warnings = [...(stored.warnings ?? []), ...(await loadWorkbook(session, file, copy, ofFormat('parquet')))]
+    warnings.push(...(await loadWorkbook(session, file, copy, ofFormat('parquet'))))
   })
   for (const path of [copy, `${copy}.sheet`]) rmSync(path, { force: true })
   await requireTextColumns(session, files)

@@ -24,7 +24,9 @@ const GROUP_MARKS = { '.': ",'’\u00a0\u202f", ',': '.\u00a0\u202f' }
  */
 export function readingsFor(file: DataFile): Reading[] {
   // JSON has numbers and booleans of its own, so a string is not one.
-  return file.format === 'json' ? temporalReadings(file) : [...plainReadings(file), ...temporalReadings(file)]
+  if (file.format === 'json') return temporalReadings(file)
+  const durations = file.format === 'xlsx' ? [cast(String.raw`\d{2,4}:\d\d:\d\d(\.\d+)?`, 'INTERVAL')] : []
+  return [...plainReadings(file), ...temporalReadings(file), ...durations]
 }
 
 function plainReadings({ decimal, thousands }: DataFile): Reading[] {

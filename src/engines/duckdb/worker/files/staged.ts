@@ -33,11 +33,13 @@ export async function hasRow(session: Session, condition: string): Promise<boole
   return (await session.rows(`SELECT 1 FROM staged WHERE ${condition} LIMIT 1`)).length > 0
 }
 
+/** As it is written, of those whose `cell` meets the condition. */
 export async function firstCell(session: Session, column: TextColumn, condition: string): Promise<string | undefined> {
-  const [row] = await session.rows<{ cell: string }>(
-    `FROM (SELECT ${cellIn(column)} AS cell FROM staged) WHERE cell IS NOT NULL AND ${condition} LIMIT 1`,
+  const [row] = await session.rows<{ written: string }>(
+    `FROM (SELECT ${cellOf(column.name)} AS written, ${cellIn(column)} AS cell FROM staged)
+    WHERE cell IS NOT NULL AND ${condition} LIMIT 1`,
   )
-  return row?.cell
+  return row?.written
 }
 
 /** For LIMIT and OFFSET. Rows are not told apart by `rowid`, which a column of the file may hide. */

@@ -19,7 +19,7 @@ export interface Title {
   lines: number
   /** One line and then an empty one, which no table starts with. */
   isSetApart: boolean
-  /** Labels and values run right up to the wider line, so they may be a table that has one damaged row. */
+  /** Its labels and values may be a table of their own, because they have figures or run right up to the wider line. */
   isInDoubt: boolean
 }
 
@@ -32,38 +32,46 @@ export async function firstLines(session: Session, path: string, count: number):
   return rows.map(({ line }) => line ?? '')
 }
 
-/** The filled cells of each of the first lines. */
+/** The filled cells of each of the first rows. A quoted cell may hold the delimiter and line breaks. */
 async function firstCells(session: Session, path: string, delimiter: string): Promise<string[][]> {
-  return (await firstLines(session, path, 2 * MOST_LINES)).map((line) =>
-    line
-      .replace(/"([^"]*)"/g, (_, quoted: string) => quoted.replaceAll(delimiter, ' '))
-      .split(delimiter)
-      .filter((cell) => cell.trim()),
-  )
+  return (await firstLines(session, path, 2 * MOST_LINES))
+    .join('\n')
+    .replace(/(?<![\p{L}\p{N}])"((?:[^"]|"")*)"/gu, (_, quoted: string) =>
+      quoted.replaceAll(delimiter, ' ').replaceAll('\n', ' '),
+    )
+    .split('\n')
+    .map((line) => line.split(delimiter).filter((cell) => cell.trim()))
 }
 
-/** What may stand above the header: the lines that fill at most one cell each, or else those that fill at most two. */
+function hasNumber([, value = '']: string[]): boolean {
+  return /^\s*[-+(]?\p{Sc}?\d[\d., ]*[%)]?\s*$/u.test(value)
+}
+
+/** What may stand above the header: the rows that fill at most one cell each, or else those that fill at most two. */
 export async function titlesOf(session: Session, path: string, delimiter: string): Promise<Title[]> {
-  const widths = (await firstCells(session, path, delimiter)).map(({ length }) => length)
-  const lengths = new Set([1, 2].map((most) => widths.findIndex((width) => width > most)))
+  const rows = await firstCells(session, path, delimiter)
+  const lengths = new Set([1, 2].map((most) => rows.findIndex(({ length }) => length > most)))
   return [...lengths]
     .filter((lines) => lines > 0 && lines <= MOST_LINES)
     .map((lines) => {
-      const above = widths.slice(0, lines).join('')
-      return { lines, isSetApart: /^0*10+$/.test(above), isInDoubt: above.includes('2') && !above.endsWith('0') }
+      const filled = rows.slice(0, lines).filter(({ length }) => length > 0)
+      const hasGap = rows[lines - 1]?.length === 0
+      const hasValues = filled.some(({ length }) => length > 1)
+      const isSetApart = hasGap && filled.length === 1 && !hasValues
+      return { lines, isSetApart, isInDoubt: hasValues && (!hasGap || filled.some(hasNumber)) }
     })
 }
 
 /** Above a table of two columns, labels and values look like its rows. An empty line and then a header give them away. */
 export async function refusePreamble(session: Session, file: DataFile, delimiter: string): Promise<void> {
-  const kindOf = ([first, second]: string[]): string =>
-    first ? (/^\P{L}*\d\P{L}*$/u.test(second ?? '') ? 'n' : 't') : '_'
-  const kinds = (await firstCells(session, file.path, delimiter)).map(kindOf).join('')
-  const [, above] = /^(_*[tn].*_)tn[n_]*$/.exec(kinds) ?? []
-  if (above)
-    throw new ConfigError(
-      `${file.label}: line ${above.length + 1} looks like a header; ${preambleAdvice(above.length)}, or keep every line with ${setting('skip', 0)}`,
-    )
+  const rows = await firstCells(session, file.path, delimiter)
+  const header = rows.findIndex(hasNumber) - 1
+  const below = rows.slice(header + 1).filter(({ length }) => length > 0)
+  const hasPreamble = rows[header - 1]?.length === 0 && rows.slice(0, header).some(({ length }) => length > 0)
+  if (!hasPreamble || rows[header]?.length !== 2 || !below.every(hasNumber)) return
+  throw new ConfigError(
+    `${file.label}: line ${header + 1} looks like a header; ${preambleAdvice(header)}, or keep every line with ${setting('skip', 0)}`,
+  )
 }
 
 export function preambleAdvice(lines: number): string {

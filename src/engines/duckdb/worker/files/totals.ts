@@ -1,136 +1,156 @@
 // A row of totals would be counted twice by every sum. Its label alone proves nothing, because a company may be called
-// Total. So a row is a total only if it is labelled so and also holds the sum of the rows that it stands above or below.
+// Total. So labelled rows are taken for totals when their figures add up to those of the other rows.
 import { ConfigError } from '../../../../core/errors.js'
+import { counted } from '../../../../core/units.js'
 import { type DataFile, setting } from '../../data-files.js'
 import { identifier, literal, type Session } from '../session.js'
-import { cellIn, hasRow, type TextColumn } from './staged.js'
+import { cellIn, rowsBeforeLast, type TextColumn } from './staged.js'
 
-const WORDS = `(grand |sub-? ?|sous-)?tota(l[es]?|al|ux|les)|sum|(gesamt|zwischen)?(summe|ergebnis)|(ins)?gesamt|итого|всего`
-const LABEL = String.raw`(?i)^\PL*(${WORDS})(\PL|$)|\PL(${WORDS})\PL*$|[合小総总][計计]\PL*$`
-/** Published figures are rounded, and so their sum is a little off. */
-const TOLERANCE = 0.002
-const MOST_COMPARISONS = 2e6
+const WORDS = String.raw`tota(l[es]?|al|ux|les)|subtotals?|sum|\pL*summe|(ins)?gesamt\pL*|итого|всего`
+const LABEL = String.raw`(?i)^\PL*(${WORDS})(\PL|$)|\PL(${WORDS})\PL*$|^all$|(^|[合小総总]\PL?)[計计]\PL*$|^総数$`
+const SURE_LABEL = /^\W*(grand|sub)\W?total\W*$/i
+/** Rounded figures are a little off. The more totals there are, the more their errors cancel out. */
+const TOLERANCE = 0.01
+/** Subtotals with a grand total come to twice the other rows, and the totals of three dimensions to seven times. */
+const MULTIPLES = [1, 2, 3, 4, 5, 6, 7]
 
-interface Labelled {
-  /** Counted from 1. */
-  row: number
-  label: string
-  /** The index of the label's column. */
-  place: number
-  value: number
-  /** The sum of all rows before it. */
-  before: number
+/** Rows that have one label in one column. The first and the last row of the file are each a group of their own. */
+interface Group {
+  key: string
+  /** `null` for the rows that have none. */
+  label: string | null
+  edge: 'first' | 'last' | null
+  rows: number
+  /** For each column of numbers. */
+  sums: number[]
+  /** The same without signs. */
+  sizes: number[]
 }
 
-interface Total extends Labelled {
-  /** How many rows lie in the range that it sums. */
-  covers: number
+type Tally = Pick<Group, 'rows' | 'sums' | 'sizes'>
+
+export interface TotalsOutcome {
+  hasDropped?: boolean
+  warning?: string
 }
 
-/** Says whether rows were left out. Without the option `totals`, a file that has some is refused. */
-export async function dropTotals(session: Session, file: DataFile, columns: TextColumn[]): Promise<boolean> {
+/** Without the option `totals`, a file that has some is refused. */
+export async function dropTotals(session: Session, file: DataFile, columns: TextColumn[]): Promise<TotalsOutcome> {
   const { totals: choice = file.footer === 0 ? 'keep' : undefined } = file
-  const { totals, rows } = choice === 'keep' ? { totals: [], rows: 0 } : await findTotals(session, columns)
-  const [first] = totals.sort((left, right) => left.row - right.row)
-  if (!first) return false
-  if (choice === undefined) {
-    const which = `the row ${JSON.stringify(first.label.slice(0, 40))}${totals.length > 1 ? ` and ${totals.length - 1} more look` : ' looks'}`
-    const footer = totals.length === 1 && first.row === rows ? ` or ${setting('footer', (file.footer ?? 0) + 1)}` : ''
+  if (choice === 'keep' || columns.every(({ reading }) => reading)) return {}
+  const rows = await labelledRows(session, columns)
+  const [anyLabelled] = await session.rows(`SELECT 1 FROM (${rows}) WHERE label IS NOT NULL LIMIT 1`)
+  if (!anyLabelled) return {}
+  const amounts = columns.filter(({ reading }) => reading?.isNumber).map((_, at) => `amount${at}`)
+  const listOf = (sql: (amount: string) => string): string => `[${amounts.map(sql).join()}]::DOUBLE[]`
+  const groups = await session.rows<Group>(`SELECT key, label, edge, count(*)::DOUBLE AS "rows",
+      ${listOf((amount) => `sum(${amount})`)} AS sums, ${listOf((amount) => `sum(abs(${amount}))`)} AS sizes
+    FROM (${rows}) GROUP BY ALL ORDER BY min(position)`)
+
+  const proven = addingUp(groups)
+  const totals = proven ?? groups.filter(({ label }) => label)
+  if (!proven && hasUnlabelledSubtotals(groups)) {
     throw new ConfigError(
-      `${file.label}: ${which} like a total of other rows; leave totals out with ${setting('totals', 'drop')}${footer}, or count them with ${setting('totals', 'keep')}`,
+      `${file.label}: its rows add up to a multiple of its total, so some are subtotals with no label, as in a compact pivot table; export it without subtotals, or count every row with ${setting('totals', 'keep')}`,
     )
   }
-  await session.run(`CREATE OR REPLACE TEMP TABLE staged AS FROM staged
-    QUALIFY row_number() OVER () NOT IN (${totals.map(({ row }) => row).join()}) ORDER BY row_number() OVER ()`)
-  return true
+  const isSure = proven || totals.some(({ label }) => SURE_LABEL.test(label ?? ''))
+  if (totals.length === 0 || !(choice || isSure || (await mostCloseARun(session, rows, amounts)))) return {}
+  if (!choice) throw totalsError(file, totals)
+  await session.run(`CREATE OR REPLACE TEMP TABLE staged AS SELECT unnest(cells) FROM (${rows})
+    WHERE key NOT IN (${totals.map(({ key }) => literal(key)).join()}) ORDER BY position`)
+  const doubt = `left out ${described(totals)} by the label alone, since the other rows do not add up to that`
+  return { hasDropped: true, warning: proven ? undefined : `${file.label}: ${doubt}` }
 }
 
-/** By the column that explains the most labelled rows, since averages and years do not add up. */
-async function findTotals(session: Session, columns: TextColumn[]): Promise<{ totals: Total[]; rows: number }> {
-  const labels = columns
-    .filter(({ reading }) => !reading)
-    .map(
-      ({ name }, at) =>
-        `WHEN regexp_matches(${identifier(name)}, ${literal(LABEL)}) THEN {place: ${at}, label: ${identifier(name)}}`,
-    )
+/** A query with the `position`, `label`, group and amounts of each row. At either end, a row with no text is labelled ''. */
+async function labelledRows(session: Session, columns: TextColumn[]): Promise<string> {
+  const texts = columns.filter(({ reading }) => !reading).map(({ name }) => identifier(name))
   const amounts = columns.filter(({ reading }) => reading?.isNumber)
-  const label = `CASE ${labels.join(' ')} END`
-  let best = { totals: [] as Total[], rows: 0 }
-  if (labels.length === 0 || amounts.length === 0 || !(await hasRow(session, `${label} IS NOT NULL`))) return best
-  for (const column of amounts) {
-    const found = await session.rows<Labelled & { rows: number; sum: number }>(
-      `FROM (SELECT (row_number() OVER ())::DOUBLE AS "row", found.place, found.label, value, (count(*) OVER ())::DOUBLE AS "rows",
-          sum(value) OVER (ROWS UNBOUNDED PRECEDING) - value AS before, sum(value) OVER () AS sum
-        FROM (SELECT found, coalesce((${column.reading?.value})::DOUBLE, 0) AS value
-          FROM (SELECT ${label} AS found, ${cellIn(column)} AS cell FROM staged)))
-      WHERE label IS NOT NULL ORDER BY "row"`,
-    )
-    const { rows = 0, sum = 0 } = found[0] ?? {}
-    const totals = totalsAmong(found, rows, sum)
-    if (totals.length > best.totals.length) best = { totals, rows }
-    if (totals.length === found.length) break
-  }
-  return best
-}
-
-function totalsAmong(labelled: Labelled[], rows: number, sum: number): Total[] {
-  const ofLabelled = labelled.reduce((all, { value }) => all + value, 0)
-  const covers = rows - labelled.length
-  // Together they equal all other rows, as when each year has a total and the file is sorted by region.
-  if (ofLabelled !== 0 && isNear(ofLabelled, sum - ofLabelled) && (labelled.length === 1 || covers > labelled.length))
-    return labelled.map((one) => ({ ...one, covers }))
-
-  const below = totalsBelow(labelled, new Set())
-  const mirror = <Row extends Labelled>(one: Row): Row => ({
-    ...one,
-    row: rows + 1 - one.row,
-    before: sum - one.before - one.value,
+  const cells = amounts.map((column, at) => `, ${cellIn(column)} AS cell${at}`)
+  const values = amounts.map(({ reading }, at) => {
+    const value = `(${reading?.value.replace(/\bcell\b/g, `cell${at}`)})::DOUBLE`
+    return `, if(isfinite(${value}), ${value}, 0) AS amount${at}`
   })
-  const known = new Set(below.map((one) => mirror(one).row))
-  const totals = [...below, ...totalsBelow(labelled.map(mirror).reverse(), known).map(mirror)]
-  const patterns = new Set(patternsIn(labelled, new Set(totals.map(({ row }) => row))))
-  const telling = totals.filter(({ row, value }) => patterns.has(row) && value !== 0)
-  const isPattern = telling.length > 1 || telling.some((one) => one.covers > 1)
-  return totals.filter((one) => (isPattern && patterns.has(one.row)) || (one.covers === rows - 1 && one.value !== 0))
+  const labels = texts.map((text, at) => `WHEN regexp_matches(${text}, ${literal(LABEL)}) THEN [${text}, '${at}']`)
+  const last = await rowsBeforeLast(session, 0)
+  return `SELECT position, cells, if(found IS NULL AND ending IS NOT NULL AND isBare, '', found[1]) AS label,
+      if(label IS NULL, NULL, ending) AS edge, concat_ws(' ', found[2], label, edge) AS key ${values.join('')}
+    FROM (SELECT *, CASE position WHEN ${last} THEN 'last' WHEN 1 THEN 'first' END AS ending FROM (
+      SELECT row_number() OVER () AS position, struct_pack(${columns.map(({ name }) => identifier(name)).join()}) AS cells,
+        CASE ${labels.join(' ')} END AS found, coalesce(${texts.join()}) IS NULL AS isBare ${cells.join('')} FROM staged))`
 }
 
-/**
- * Of a company's many rows, a few equal the sum of their neighbours by chance. So the rows of a label count only if at least
- * half of them add up. Labels that occur once, such as `North Total` and `South Total`, are judged together.
- */
-function patternsIn(labelled: Labelled[], addsUp: ReadonlySet<number>): number[] {
-  const byLabel = new Map<string, number[]>()
-  for (const { place, label, row } of labelled) {
-    const key = `${place} ${label}`
-    if (!byLabel.has(key)) byLabel.set(key, [])
-    byLabel.get(key)?.push(row)
+/** The labelled groups that add up: all of them, one alone, or all but one label, which is then a name. */
+function addingUp(groups: Group[]): Group[] | undefined {
+  const labelled = groups.filter(({ label }) => label !== null)
+  const [whole, ofLabelled] = [tallyOf(groups), tallyOf(labelled)]
+  const addsUp = (totals: Tally, multiples = MULTIPLES): boolean => {
+    const rest = tallyOf([whole], [totals])
+    const isFewer = totals.rows === 1 || totals.rows < rest.rows || multiples.length > 1
+    return isFewer && multiples.some((multiple) => multiple <= totals.rows && isMultiple(totals, rest, multiple))
   }
-  const lists = [...byLabel.values()]
-  return [lists.filter(({ length }) => length === 1).flat(), ...lists.filter(({ length }) => length > 1)]
-    .filter((rows) => rows.filter((row) => addsUp.has(row)).length * 2 >= rows.length)
-    .flat()
-}
-
-/** Those that hold the sum of the rows back to the top, or to an earlier labelled row. `known` are totals already. */
-function totalsBelow(labelled: Labelled[], known: ReadonlySet<number>): Total[] {
-  const reach = Math.ceil(MOST_COMPARISONS / labelled.length)
-  const starts: { row: number; sum: number }[] = []
-  const totals: Total[] = []
-  let ofTotals = 0
-  for (const one of labelled) {
-    const sum = one.before - ofTotals
-    const start = [{ row: 0, sum: 0 }, ...starts.slice(-reach)].find((from) => isNear(one.value, sum - from.sum))
-    const covers = start ? one.row - start.row - 1 : 0
-    // A company called Total may well have the same figure as the one row before it.
-    const isTotal = !known.has(one.row) && covers > (/^\s*total\s*$/i.test(one.label) ? 1 : 0)
-    if (isTotal) totals.push({ ...one, covers })
-    const isLeftOut = isTotal || known.has(one.row)
-    if (isLeftOut) ofTotals += one.value
-    starts.push({ row: one.row, sum: isLeftOut ? sum : sum + one.value })
+  const lone = labelled.find((group) => addsUp(group, [1]))
+  // The totals of one dimension also equal all other rows, and those still hold the totals of the next.
+  if (lone?.rows !== 1 && addsUp(ofLabelled)) return labelled
+  if (lone) return [lone]
+  const byName = new Map<string, Group[]>()
+  for (const group of labelled) {
+    const name = group.edge ? group.key.slice(0, -group.edge.length - 1) : group.key
+    byName.set(name, [...(byName.get(name) ?? []), group])
   }
-  return totals
+  const name = [...byName.values()].find((named) => addsUp(tallyOf([ofLabelled], named)))
+  return name && labelled.filter((group) => !name.includes(group))
 }
 
-function isNear(total: number, sum: number): boolean {
-  return Math.abs(total - sum) <= Math.abs(total) * TOLERANCE
+function hasUnlabelledSubtotals(groups: Group[]): boolean {
+  const [total, other] = groups.filter(({ label }) => label)
+  if (!total?.edge || other) return false
+  const rest = tallyOf(groups, [total])
+  // Each level needs a few rows. With fewer, a company called Total could have half the sum by chance.
+  return [2, 3].some((levels) => rest.rows >= 3 * levels && isMultiple({ ...rest, rows: 100 }, total, levels))
+}
+
+/** Whether most labelled rows hold the sum of the rows since the one before, as in a report with only some subtotals. */
+async function mostCloseARun(session: Session, rows: string, amounts: string[]): Promise<boolean> {
+  const closes = amounts.map(
+    (amount) =>
+      `abs(sum(if(label IS NULL, ${amount}, -${amount}))) < abs(last(${amount} ORDER BY position)) / 1000 AS ${amount}`,
+  )
+  if (amounts.length === 0) return false
+  const found = await session.rows(`SELECT 1 FROM (SELECT ${closes.join()} FROM (
+      SELECT *, count(label) OVER (ROWS UNBOUNDED PRECEDING) - (label IS NOT NULL)::INT AS run FROM (${rows})
+    ) GROUP BY run HAVING count(label) > 0)
+    HAVING ${amounts.map((amount) => `count_if(${amount}) > greatest(1, count(*) / 2)`).join(' OR ')}`)
+  return found.length > 0
+}
+
+/** In any one column, since averages and years do not add up. */
+function isMultiple(totals: Tally, rest: Tally, multiple: number): boolean {
+  return totals.sums.some((sum, at) => {
+    const size = rest.sizes[at] ?? 0
+    const slack = Math.max((Math.abs(sum) * TOLERANCE) / totals.rows, size * 1e-12)
+    return size > 0 && Math.abs(sum - multiple * (rest.sums[at] ?? 0)) <= slack
+  })
+}
+
+function tallyOf(added: Tally[], taken: Tally[] = []): Tally {
+  const over = (amount: (tally: Tally) => number | undefined): number =>
+    added.reduce((sum, one) => sum + (amount(one) ?? 0), 0) - taken.reduce((sum, one) => sum + (amount(one) ?? 0), 0)
+  const each = (key: 'sums' | 'sizes'): number[] => (added[0]?.[key] ?? []).map((_, at) => over((one) => one[key][at]))
+  return { rows: over(({ rows }) => rows), sums: each('sums'), sizes: each('sizes') }
+}
+
+function described(totals: Group[]): string {
+  const [{ label, edge }] = totals as [Group]
+  const more = tallyOf(totals).rows - 1
+  return `the ${label ? `row ${JSON.stringify(label.slice(0, 40))}` : `${edge} row`}${more > 0 ? ` and ${counted(more, 'other')}` : ''}`
+}
+
+function totalsError(file: DataFile, totals: Group[]): ConfigError {
+  const isFooter = totals.length === 1 && totals[0]?.edge === 'last'
+  const footer = isFooter ? ` or ${setting('footer', (file.footer ?? 0) + 1)}` : ''
+  return new ConfigError(
+    `${file.label}: ${described(totals)} may be a total of other rows; leave totals out with ${setting('totals', 'drop')}${footer}, or count them with ${setting('totals', 'keep')}`,
+  )
 }

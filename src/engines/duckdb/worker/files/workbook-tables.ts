@@ -26,7 +26,7 @@ export async function loadWorkbook(
       if (later.some(({ table }) => foldAscii(table) === foldAscii(sheet.table)))
         throw new Error(`Table with name "${sheet.table}" already exists!`)
       sheet.write()
-      await loadCsv(session, sheet, copy)
+      warnings.push(...(await loadCsv(session, sheet, copy)))
     } catch (error) {
       fail(
         sheet,

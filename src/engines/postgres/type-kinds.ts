@@ -1,14 +1,14 @@
-import type { EngineCall } from '../../core/engine.js'
+import type { EngineCall, TypeKind } from '../../core/engine.js'
 import type { Name } from '../../core/names.js'
 import { FIRST_USER_OID } from './catalog.js'
 import type { Database } from './database.js'
 import { arrayLiteral } from './statement.js'
 
 /**
- * The first type of that name in these schemas, if it is made of no table's row type at any depth. A domain over `regclass`
- * or the like is not plain either, because it turns a number into the name of any table.
+ * The first type of that name in these schemas. It is revealing if it holds a table's row type at any depth. So is a domain
+ * over `regclass` or the like, because it turns a number into the name of any table.
  */
-const PLAIN_TYPE = `
+const TYPE_KIND = `
   WITH RECURSIVE named AS (
     SELECT t.oid FROM pg_catalog.unnest($1::name[]) WITH ORDINALITY schemas(nspname, at)
     JOIN pg_namespace n USING (nspname) JOIN pg_type t ON t.typnamespace = n.oid AND t.typname = $2::name
@@ -20,20 +20,21 @@ const PLAIN_TYPE = `
       UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0
     ) part(oid)
   )
-  SELECT oid FROM named WHERE oid >= ${FIRST_USER_OID} AND NOT EXISTS (
+  SELECT CASE WHEN oid >= ${FIRST_USER_OID} AND NOT EXISTS (
     SELECT FROM parts JOIN pg_type t ON t.oid = parts.oid LEFT JOIN pg_class c ON c.oid = t.typrelid
-    WHERE c.relkind <> 'c' OR (t.oid < ${FIRST_USER_OID} AND t.typname ~ '^(reg(?!config|dictionary)|aclitem)'))`
+    WHERE c.relkind <> 'c' OR (t.oid < ${FIRST_USER_OID} AND t.typname ~ '^(reg(?!config|dictionary)|aclitem)')
+  ) THEN 'plain' ELSE 'revealing' END AS kind FROM named`
 
 /** A name in the default schema may have been written bare, so it is sought in the further schemas too. */
-export async function plainTypes(
+export async function typeKinds(
   { database, schema }: { database: Database; schema: string },
   { names, furtherSchemas }: { names: readonly Name[]; furtherSchemas: readonly string[] },
   call: EngineCall,
-): Promise<Name[]> {
+): Promise<(TypeKind | undefined)[]> {
   const valueLists = names.map((name) => {
     const [written = schema, type = ''] = name.slice(-2)
     return [arrayLiteral(written === schema ? [schema, ...furtherSchemas] : [written]), type]
   })
-  const found = await database.lookUpEach(PLAIN_TYPE, valueLists, call)
-  return names.filter((_, at) => found[at]?.length)
+  const found = await database.lookUpEach<{ kind: TypeKind }>(TYPE_KIND, valueLists, call)
+  return found.map(([row]) => row?.kind)
 }
