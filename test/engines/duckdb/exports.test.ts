@@ -29,6 +29,7 @@ describeFiles('leaves totals out when it is told to', [
   ['kept.csv', WITH_TOTALS.top, { totals: 'keep' }, [['Total', null, 42], ...rowsOf(CITIES)]],
   ['no footer.csv', csv('a,n', 'x,1', 'Total,1'), { footer: 0 }, rowsOf(['x,1', 'Total,1'])],
   ['retyped.csv', csv('year,mean,n', '2020,4,$1', '2021,6,$2', 'Total,5,$3'), DROP, rowsOf(['2020,4,1', '2021,6,2'])],
+  ['odd label.csv', csv('a,n', 'x,1', 'y,2', "Total'\0,3"), DROP, rowsOf(['x,1', 'y,2'])],
   ['rounded.csv', csv('a,n', 'x,333', 'y,666', 'Total,1000'), DROP, rowsOf(['x,333', 'y,666'])],
   [
     'company among subtotals.csv',
@@ -70,12 +71,24 @@ describeFiles('leaves totals out when it is told to', [
     {},
     rowsOf(['Tea,20', 'Lunch,30', 'TOTAL LYON,50', 'Rent,900']),
   ],
+  ...[
+    ['Total,2025,7', 'BP,2025,5'],
+    ['BP,2025,5', 'Total,2025,7', 'BP,2026,6', 'Total,2026,9'],
+  ].map((rows) => [`${rows.length} rows of two companies.csv`, csv('a,year,n', ...rows), {}, rowsOf(rows)]),
   ['company like its neighbour.csv', csv('a,n', 'BP,5', 'Total,5', 'Eni,7'), {}, rowsOf(['BP,5', 'Total,5', 'Eni,7'])],
 ])
 
-it('warns when it leaves out a total that does not add up', async () => {
-  const files = [{ path: space.file('part.csv', csv('a,n', 'x,1', 'y,2', 'Total,9')), ...DROP }]
-  expect((await space.open({ files })).engine.warnings).toEqual([expect.stringMatching(/"Total" by the label alone/)])
+it.each([
+  ['Grand Total', /left out the row "Grand Total" by the label alone/, 2],
+  ['Total', /kept the row "Total"/, 3],
+])('warns of a %s that does not add up', async (label, words, count) => {
+  const { engine, rows } = await space.open({
+    files: [{ path: space.file('part.csv', csv('a,n', 'x,1', 'y,2', `${label},9`)), ...DROP }],
+  })
+  expect([engine.warnings, await rows('SELECT count(*) FROM part')]).toEqual([
+    [expect.stringMatching(words)],
+    [[count]],
+  ])
 })
 
 it('counts every row of a company called Total, though some equal the sum of their neighbours', async () => {
@@ -200,6 +213,7 @@ describe('a refusal names the cause, and flags that then work', () => {
   it.each([
     ...Object.values(WITH_TOTALS).map((text) => [text, /be a total.*--totals 'drop'/, ['--totals', 'drop'], 4]),
     [sales(...CITIES, 'Total,,42'), /be a total.*--footer 1/, ['--footer', '1'], 4],
+    [sales(...CITIES, 'Total: Shops,,42', 'Total: Account,,50'), /be a total/, ['--totals', 'drop'], 4],
     [csv('a,n', 'x,5', 'y,-5', 'Total,0'), /be a total/, ['--totals', 'drop'], 2],
     [csv('a,n', 'x,NaN', 'y,33', 'z,66', 'Total,100'), /be a total/, ['--totals', 'drop'], 3],
     [csv('a,n', 'x,1', 'y,2', 'Grand Total,9'), /be a total/, ['--totals', 'drop'], 2],

@@ -1,5 +1,6 @@
 // A row of totals would be counted twice by every sum. Its label alone proves nothing, because a company may be called
 // Total. So labelled rows are taken for totals when their figures add up to those of the other rows.
+import { listValue } from '@duckdb/node-api'
 import { ConfigError } from '../../../../core/errors.js'
 import { counted } from '../../../../core/units.js'
 import { type DataFile, setting } from '../../data-files.js'
@@ -54,11 +55,20 @@ export async function dropTotals(session: Session, file: DataFile, columns: Text
       `${file.label}: its rows add up to a multiple of its total, so some are subtotals with no label, as in a compact pivot table; export it without subtotals, or count every row with ${setting('totals', 'keep')}`,
     )
   }
-  const isSure = proven || totals.some(({ label }) => SURE_LABEL.test(label ?? ''))
-  if (totals.length === 0 || !(choice || isSure || (await mostCloseARun(session, rows, amounts)))) return {}
+  if (totals.length === 0) return {}
+  const unlabelled = tallyOf(groups, totals)
+  const isTelling = (group: Group): boolean =>
+    SURE_LABEL.test(group.label ?? '') || (group.rows === 1 && isMultiple(group, unlabelled, 1) && unlabelled.rows > 2)
+  if (!proven && !totals.some(isTelling) && !(await mostCloseARun(session, rows, amounts)))
+    return {
+      warning: choice && `${file.label}: kept ${described(totals)}, since nothing but the label suggests a total`,
+    }
   if (!choice) throw totalsError(file, totals)
-  await session.run(`CREATE OR REPLACE TEMP TABLE staged AS SELECT unnest(cells) FROM (${rows})
-    WHERE key NOT IN (${totals.map(({ key }) => literal(key)).join()}) ORDER BY position`)
+  await session.rows(
+    `CREATE OR REPLACE TEMP TABLE staged AS SELECT unnest(cells) FROM (${rows})
+    WHERE key NOT IN (SELECT unnest($1)) ORDER BY position`,
+    [listValue(totals.map(({ key }) => key))],
+  )
   const doubt = `left out ${described(totals)} by the label alone, since the other rows do not add up to that`
   return { hasDropped: true, warning: proven ? undefined : `${file.label}: ${doubt}` }
 }
@@ -74,11 +84,12 @@ async function labelledRows(session: Session, columns: TextColumn[]): Promise<st
   })
   const labels = texts.map((text, at) => `WHEN regexp_matches(${text}, ${literal(LABEL)}) THEN [${text}, '${at}']`)
   const last = await rowsBeforeLast(session, 0)
-  return `SELECT position, cells, if(found IS NULL AND ending IS NOT NULL AND isBare, '', found[1]) AS label,
+  return `SELECT position, cells, hasBlank, if(found IS NULL AND ending IS NOT NULL AND isBare, '', found[1]) AS label,
       if(label IS NULL, NULL, ending) AS edge, concat_ws(' ', found[2], label, edge) AS key ${values.join('')}
     FROM (SELECT *, CASE position WHEN ${last} THEN 'last' WHEN 1 THEN 'first' END AS ending FROM (
       SELECT row_number() OVER () AS position, struct_pack(${columns.map(({ name }) => identifier(name)).join()}) AS cells,
-        CASE ${labels.join(' ')} END AS found, coalesce(${texts.join()}) IS NULL AS isBare ${cells.join('')} FROM staged))`
+        CASE ${labels.join(' ')} END AS found, coalesce(${texts.join()}) IS NULL AS isBare,
+        ${texts.map((text) => `${text} IS NULL`).join(' OR ')} AS hasBlank ${cells.join('')} FROM staged))`
 }
 
 /** The labelled groups that add up: all of them, one alone, or all but one label, which is then a name. */
@@ -87,8 +98,10 @@ function addingUp(groups: Group[]): Group[] | undefined {
   const [whole, ofLabelled] = [tallyOf(groups), tallyOf(labelled)]
   const addsUp = (totals: Tally, multiples = MULTIPLES): boolean => {
     const rest = tallyOf([whole], [totals])
-    const isFewer = totals.rows === 1 || totals.rows < rest.rows || multiples.length > 1
-    return isFewer && multiples.some((multiple) => multiple <= totals.rows && isMultiple(totals, rest, multiple))
+    // Two companies with as many rows each have the same sum of years.
+    const canCover = (multiple: number): boolean =>
+      multiple <= totals.rows && (totals.rows === 1 || totals.rows < multiple * rest.rows)
+    return multiples.some((multiple) => canCover(multiple) && isMultiple(totals, rest, multiple))
   }
   const lone = labelled.find((group) => addsUp(group, [1]))
   // The totals of one dimension also equal all other rows, and those still hold the totals of the next.
@@ -108,14 +121,21 @@ function hasUnlabelledSubtotals(groups: Group[]): boolean {
   if (!total?.edge || other) return false
   const rest = tallyOf(groups, [total])
   // Each level needs a few rows. With fewer, a company called Total could have half the sum by chance.
-  return [2, 3].some((levels) => rest.rows >= 3 * levels && isMultiple({ ...rest, rows: 100 }, total, levels))
+  return [2, 3].some(
+    (levels) =>
+      rest.rows >= 3 * levels && isMultiple({ ...total, sums: total.sums.map((sum) => sum * levels) }, rest, 1),
+  )
 }
 
-/** Whether most labelled rows hold the sum of the rows since the one before, as in a report with only some subtotals. */
+/**
+ * Whether most labelled rows hold the sum of the rows since the one before, as in a report with only some subtotals.
+ * One that repeats a single row counts only if it leaves a cell empty, as a total does and a company's row does not.
+ */
 async function mostCloseARun(session: Session, rows: string, amounts: string[]): Promise<boolean> {
   const closes = amounts.map(
     (amount) =>
-      `abs(sum(if(label IS NULL, ${amount}, -${amount}))) < abs(last(${amount} ORDER BY position)) / 1000 AS ${amount}`,
+      `abs(sum(if(label IS NULL, ${amount}, -${amount}))) < abs(last(${amount} ORDER BY position)) / 1000
+      AND (count(*) > 2 OR last(hasBlank ORDER BY position)) AS ${amount}`,
   )
   if (amounts.length === 0) return false
   const found = await session.rows(`SELECT 1 FROM (SELECT ${closes.join()} FROM (
@@ -125,13 +145,14 @@ async function mostCloseARun(session: Session, rows: string, amounts: string[]):
   return found.length > 0
 }
 
-/** In any one column, since averages and years do not add up. */
+/** In any one column, since averages and years do not add up. The total of one row must repeat all of it. */
 function isMultiple(totals: Tally, rest: Tally, multiple: number): boolean {
-  return totals.sums.some((sum, at) => {
+  const matches = totals.sums.map((sum, at) => {
     const size = rest.sizes[at] ?? 0
     const slack = Math.max((Math.abs(sum) * TOLERANCE) / totals.rows, size * 1e-12)
     return size > 0 && Math.abs(sum - multiple * (rest.sums[at] ?? 0)) <= slack
   })
+  return matches.includes(true) && (rest.rows > 1 || !matches.includes(false))
 }
 
 function tallyOf(added: Tally[], taken: Tally[] = []): Tally {
