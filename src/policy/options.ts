@@ -76,7 +76,10 @@ function byName<Value extends z.ZodType>(
 /** What the base, a group and a rule can all say. */
 const accessShape = {
   tables: tableList('to leave a table out, list it under denyTables'),
-  functions: z.array(dottedName('shop.net_price, or a prefix such as st_*', isNameOrPrefix)).readonly().optional(),
+  functions: z
+    .array(dottedName('shop.net_price, with no *, or a prefix such as st_*', isNameOrPrefix))
+    .readonly()
+    .optional(),
   tools: z.array(z.string()).readonly().optional(),
   denyTables: tableList('denyTables has no exceptions, so list only the tables to leave out'),
   denyColumns: z.array(columnName).readonly().optional(),

@@ -136,7 +136,7 @@ describe('functions', () => {
     const { functions } = await inspect('SELECT upper(t."A"), pg_catalog.lower(b) FROM t')
     expect(functions).toEqual([
       { name: ['upper'], kind: 'safe' },
-      { name: ['a'], kind: 'attribute' },
+      { name: ['a'], kind: 'attribute', written: 'A' },
     ])
   })
 })
