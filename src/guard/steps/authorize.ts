@@ -56,10 +56,10 @@ export async function authorizeByCatalog(call: Call, read: Inspection): Promise<
   const { reads, behind } = found
   watch?.noteUse(reads.flatMap(({ name, definition }) => (definition ? [name] : [])))
   if (needsNoFurtherSchema(call, read.facts, known, found)) known.furtherSchemas = []
-  const verdict =
+  let verdict =
     facts.tables.map(({ name }) => found.refusalOf(name)).find((refusal) => refusal !== undefined) ??
-    (await castByAttribute(call, facts, known, found)) ??
     decide(call.policy, facts, { ...known, catalog: found.knownTable })
+  if (verdict.outcome !== 'refused') verdict = (await castByAttribute(call, facts, known, found)) ?? verdict
   // A refusal may list a table's allowed columns, and a renamed column would pass for one of them.
   const isHidden = verdict.outcome === 'refused' && /^(view|table|bypass)$/.test(verdict.kind)
   const unfit = isHidden ? undefined : await denialCheck.refusalOf(call, reads)
