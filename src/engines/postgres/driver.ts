@@ -28,7 +28,7 @@ export type Client = Omit<pg.Client, 'connection'> & {
 
 /** Not yet connected. */
 export function createClient(url: string): Client {
-  const connectSeconds = Number(new URLSearchParams(url.split('?')[1]).get('connect_timeout'))
+  const connectSeconds = Number(new URLSearchParams(url.split(/\?(.*)/s)[1]).get('connect_timeout'))
   const client = new pg.Client({
     connectionString: withSettledTls(url),
     connectionTimeoutMillis: (connectSeconds || DEFAULT_CONNECT_SECONDS) * 1000,
