@@ -19,7 +19,7 @@ import { openStore } from './stores/open.js'
 import type { Change, Store } from './stores/store.js'
 import { cancelled, exhausted, ledgerDown } from './wording.js'
 
-/** How often a call that waits for held time looks for what other processes gave back. */
+/** How often a call that waits for a held amount looks for what other processes gave back. */
 const POLL_MS = 50
 const PRUNE_EVERY_MS = 3_600_000
 /** A window outlives its end, for queries that began in it and for hosts whose clocks are behind. */
@@ -62,7 +62,9 @@ export class Ledger {
       const outcome = await store.update(counters, (tallies) => ({
         answer: this.orHeld(assess(accountsOf(counters, tallies), demand)),
       }))
-      return outcome.status === 'exhausted' && this.orHeld(outcome) === outcome ? exhausted(outcome, demand) : undefined
+      // A reservation that was made just before this look is only known by now.
+      const latest = this.orHeld(outcome)
+      return latest.status === 'exhausted' ? exhausted(latest, demand) : undefined
     } catch (error) {
       return ledgerDown(error)
     }

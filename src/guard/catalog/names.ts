@@ -31,6 +31,7 @@ export async function functionsFor(call: Call, facts: Facts): Promise<KnownFunct
  * for a value of a type such as citext, and for the names in a row filter or a mask.
  */
 export function needsNoFurtherSchema(call: Call, facts: Facts, known: KnownFunctions, catalog: Catalog): boolean {
+  if (!known.furtherSchemas?.length) return false
   const { policy } = call
   const isSensitive = ({ name, columns, wideUses, isType }: TableUse): boolean => {
     if (isType || denialsOn([...policy.rowFilters, ...policy.masks], name.parts).length > 0) return true

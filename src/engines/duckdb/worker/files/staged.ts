@@ -29,6 +29,11 @@ export function cellIn({ name, clean = String }: TextColumn): string {
   return clean(cellOf(name))
 }
 
+/** The column's typed value, where the SQL name `cell` holds what `cellIn` gives. */
+export function typedValue({ reading }: TextColumn, cell: string): string {
+  return reading?.value.replace(/\bcell\b/g, cell) ?? cell
+}
+
 export async function hasRow(session: Session, condition: string): Promise<boolean> {
   return (await session.rows(`SELECT 1 FROM staged WHERE ${condition} LIMIT 1`)).length > 0
 }
@@ -52,9 +57,7 @@ export async function rowsBeforeLast(session: Session, count: number): Promise<n
 export async function store(session: Session, { table }: DataFile, columns: TextColumn[]): Promise<void> {
   const target = `queryward_store.main.${identifier(table)}`
   const texts = columns.map((one, at) => `${one.reading ? cellIn(one) : identifier(one.name)} AS cell${at}`)
-  const values = columns.map(
-    ({ name, reading }, at) => `${(reading?.value ?? 'cell').replace(/\bcell\b/g, `cell${at}`)} AS ${identifier(name)}`,
-  )
+  const values = columns.map((one, at) => `${typedValue(one, `cell${at}`)} AS ${identifier(one.name)}`)
   await session.run(`CREATE TABLE ${target} AS SELECT ${values.join()} FROM (SELECT ${texts.join()} FROM staged);
     DROP TABLE temp.staged`)
   for (const { name, note } of columns)

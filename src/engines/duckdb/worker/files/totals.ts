@@ -5,7 +5,7 @@ import { ConfigError } from '../../../../core/errors.js'
 import { counted } from '../../../../core/units.js'
 import { type DataFile, setting } from '../../data-files.js'
 import { identifier, literal, type Session } from '../session.js'
-import { cellIn, rowsBeforeLast, type TextColumn } from './staged.js'
+import { cellIn, rowsBeforeLast, type TextColumn, typedValue } from './staged.js'
 
 const WORDS = String.raw`tota(l[es]?|al|ux|les)|subtotals?|sum|\pL*summe|(ins)?gesamt\pL*|итого|всего`
 const LABEL = String.raw`(?i)^\PL*(${WORDS})(\PL|$)|\PL(${WORDS})\PL*$|^all$|(^|[合小総总]\PL?)[計计]\PL*$|^総数$`
@@ -18,6 +18,8 @@ const MULTIPLES = [1, 2, 3, 4, 5, 6, 7]
 /** Rows that have one label in one column. The first and the last row of the file are each a group of their own. */
 interface Group {
   key: string
+  /** The label and its column. The groups of one label share it. */
+  name: string
   /** `null` for the rows that have none. */
   label: string | null
   edge: 'first' | 'last' | null
@@ -44,7 +46,7 @@ export async function dropTotals(session: Session, file: DataFile, columns: Text
   if (!anyLabelled) return {}
   const amounts = columns.filter(({ reading }) => reading?.isNumber).map((_, at) => `amount${at}`)
   const listOf = (sql: (amount: string) => string): string => `[${amounts.map(sql).join()}]::DOUBLE[]`
-  const groups = await session.rows<Group>(`SELECT key, label, edge, count(*)::DOUBLE AS "rows",
+  const groups = await session.rows<Group>(`SELECT key, name, label, edge, count(*)::DOUBLE AS "rows",
       ${listOf((amount) => `sum(${amount})`)} AS sums, ${listOf((amount) => `sum(abs(${amount}))`)} AS sizes
     FROM (${rows}) GROUP BY ALL ORDER BY min(position)`)
 
@@ -78,14 +80,15 @@ async function labelledRows(session: Session, columns: TextColumn[]): Promise<st
   const texts = columns.filter(({ reading }) => !reading).map(({ name }) => identifier(name))
   const amounts = columns.filter(({ reading }) => reading?.isNumber)
   const cells = amounts.map((column, at) => `, ${cellIn(column)} AS cell${at}`)
-  const values = amounts.map(({ reading }, at) => {
-    const value = `(${reading?.value.replace(/\bcell\b/g, `cell${at}`)})::DOUBLE`
+  const values = amounts.map((column, at) => {
+    const value = `(${typedValue(column, `cell${at}`)})::DOUBLE`
     return `, if(isfinite(${value}), ${value}, 0) AS amount${at}`
   })
   const labels = texts.map((text, at) => `WHEN regexp_matches(${text}, ${literal(LABEL)}) THEN [${text}, '${at}']`)
   const last = await rowsBeforeLast(session, 0)
   return `SELECT position, cells, hasBlank, if(found IS NULL AND ending IS NOT NULL AND isBare, '', found[1]) AS label,
-      if(label IS NULL, NULL, ending) AS edge, concat_ws(' ', found[2], label, edge) AS key ${values.join('')}
+      if(label IS NULL, NULL, ending) AS edge, concat_ws(' ', found[2], label) AS name,
+      concat_ws(' ', name, edge) AS key ${values.join('')}
     FROM (SELECT *, CASE position WHEN ${last} THEN 'last' WHEN 1 THEN 'first' END AS ending FROM (
       SELECT row_number() OVER () AS position, struct_pack(${columns.map(({ name }) => identifier(name)).join()}) AS cells,
         CASE ${labels.join(' ')} END AS found, coalesce(${texts.join()}) IS NULL AS isBare,
@@ -108,10 +111,7 @@ function addingUp(groups: Group[]): Group[] | undefined {
   if (lone?.rows !== 1 && addsUp(ofLabelled)) return labelled
   if (lone) return [lone]
   const byName = new Map<string, Group[]>()
-  for (const group of labelled) {
-    const name = group.edge ? group.key.slice(0, -group.edge.length - 1) : group.key
-    byName.set(name, [...(byName.get(name) ?? []), group])
-  }
+  for (const group of labelled) byName.set(group.name, [...(byName.get(group.name) ?? []), group])
   const name = [...byName.values()].find((named) => addsUp(tallyOf([ofLabelled], named)))
   return name && labelled.filter((group) => !name.includes(group))
 }
@@ -132,12 +132,12 @@ function hasUnlabelledSubtotals(groups: Group[]): boolean {
  * One that repeats a single row counts only if it leaves a cell empty, as a total does and a company's row does not.
  */
 async function mostCloseARun(session: Session, rows: string, amounts: string[]): Promise<boolean> {
+  if (amounts.length === 0) return false
   const closes = amounts.map(
     (amount) =>
       `abs(sum(if(label IS NULL, ${amount}, -${amount}))) < abs(last(${amount} ORDER BY position)) / 1000
       AND (count(*) > 2 OR last(hasBlank ORDER BY position)) AS ${amount}`,
   )
-  if (amounts.length === 0) return false
   const found = await session.rows(`SELECT 1 FROM (SELECT ${closes.join()} FROM (
       SELECT *, count(label) OVER (ROWS UNBOUNDED PRECEDING) - (label IS NOT NULL)::INT AS run FROM (${rows})
     ) GROUP BY run HAVING count(label) > 0)
