@@ -27,7 +27,7 @@ export async function sparkBackEnd({ timeZone = 'UTC' } = {}) {
   const waiting = new Map()
   let log = ''
   child.stderr.on('data', (text) => {
-    log = (log + text).slice(-4000)
+    log = (log + text).slice(-20_000)
   })
   createInterface(child.stdout).on('line', (line) => {
     const answer = line.startsWith('{') ? JSON.parse(line) : {}
@@ -46,6 +46,8 @@ export async function sparkBackEnd({ timeZone = 'UTC' } = {}) {
     const canceller = setInterval(() => signal?.aborted && send({ cancel: id }), 200)
     const { error, sqlState, columns, rows } = await new Promise((resolve) => waiting.set(id, resolve))
     clearInterval(canceller)
+    // Spark's answer does not say why it broke, and only its log does.
+    if (error?.startsWith('[INTERNAL_ERROR]')) console.error(log)
     if (error !== undefined) throw Object.assign(new Error(error), { sqlState })
     return { columns, rows }
   }

@@ -36,7 +36,7 @@ spark = (
     .config("spark.sql.warehouse.dir", folder)
     .getOrCreate()
 )
-spark.sparkContext.setLogLevel("OFF")
+spark.sparkContext.setLogLevel("ERROR")
 analysing, printing = Lock(), Lock()
 
 
