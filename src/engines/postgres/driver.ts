@@ -3,7 +3,7 @@ import type { Socket } from 'node:net'
 import pg from 'pg'
 import pgpass from 'pgpass'
 import { ConfigError, messageOf } from '../../core/errors.js'
-import { withSettledTls } from '../../options/postgres-url.js'
+import { splitUrl, withSettledTls } from '../../options/postgres-url.js'
 
 const DEFAULT_CONNECT_SECONDS = 4
 const CANCEL_TIMEOUT_MS = 1000
@@ -28,7 +28,7 @@ export type Client = Omit<pg.Client, 'connection'> & {
 
 /** Not yet connected. */
 export function createClient(url: string): Client {
-  const connectSeconds = Number(new URLSearchParams(url.split(/\?(.*)/s)[1]).get('connect_timeout'))
+  const connectSeconds = Number(splitUrl(url).options.get('connect_timeout'))
   const client = new pg.Client({
     connectionString: withSettledTls(url),
     connectionTimeoutMillis: (connectSeconds || DEFAULT_CONNECT_SECONDS) * 1000,
